@@ -1,14 +1,17 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 const (
@@ -39,7 +42,7 @@ func (c *cli) conclude(cmd *cobra.Command, err error) int {
 	switch {
 	case !c.understood || errors.As(err, new(usageError)):
 		status = exitUsage
-		err = fmt.Errorf("%s\nRun \"%s --help\" for the usage.", strings.TrimSpace(err.Error()), cmd.CommandPath()) //nolint:staticcheck // a sentence for the user
+		err = fmt.Errorf("%s\nRun \"%s --help\" for the usage.", strings.TrimSpace(quoteFlag(err)), cmd.CommandPath()) //nolint:staticcheck // a sentence for the user
 	case errors.Is(err, api.ErrInvalid):
 		status = exitUsage
 	case errors.Is(err, api.ErrConflict):
@@ -52,4 +55,14 @@ func (c *cli) conclude(cmd *cobra.Command, err error) int {
 		return fixed
 	}
 	return int(status)
+}
+
+// quoteFlag words an error of the flag parser, which repeats unknown flags raw.
+func quoteFlag(err error) string {
+	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
+		if name := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()); report.Quote(name) != name {
+			return "unknown flag: " + report.Quote(name)
+		}
+	}
+	return err.Error()
 }

@@ -91,9 +91,12 @@ func rootCommand(c *cli, args []string) *cobra.Command {
   snapfs diff                  # what has changed
   snapfs undo                  # take the last step back
   snapfs commit                # merge the rest into the real files`,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { c.understood = true },
+		SilenceErrors: true,
+		SilenceUsage:  true,
+		PersistentPreRun: func(*cobra.Command, []string) {
+			c.understood = true
+			c.scopeAdvice()
+		},
 	}
 	flags := root.PersistentFlags()
 	flags.StringVar(&c.storeFlag, "store", "", "the store's `DIR` (default $SNAPFS_STORE, else $XDG_DATA_HOME/snapfs)")

@@ -50,7 +50,7 @@ func (c *cli) restore(ctx context.Context, req api.RestoreRequest) error {
 	err = c.print(outcome, func(p *render.Printer) { p.Restored(req.Rev, outcome) })
 	// A transaction cannot go forward again.
 	if sum := outcome.Summary; sum == nil || len(sum.Sample) == 0 || sum.Sample[0].Statement == "" {
-		c.hint("To take it back: %s restore %d", c.again(), outcome.Previous)
+		c.hint(`To take it back: "snapfs restore %d"`, outcome.Previous)
 	}
 	if c.console.Terminal {
 		c.noteStaleWriters(ctx)

@@ -22,7 +22,7 @@ func unmountCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c.hint("Unmounted. To bring it back: snapfs mount -s %s", report.Quote(sandbox.Name))
+			c.hint(`Unmounted. To bring it back: "snapfs mount -s %s"`, report.Quote(sandbox.Name))
 			return c.print(sandbox, nil)
 		}),
 	}

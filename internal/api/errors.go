@@ -3,6 +3,8 @@ package api
 import (
 	"errors"
 	"fmt"
+
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // Kind is a class of error, to be tested with [errors.Is].
@@ -43,7 +45,14 @@ type Error struct {
 // Errorf makes an error of a kind. As with [fmt.Errorf], %w keeps a cause.
 func Errorf(kind Kind, format string, args ...any) *Error {
 	err := fmt.Errorf(format, args...)
-	return &Error{Kind: kind, Message: err.Error(), cause: errors.Unwrap(err)}
+	return &Error{Kind: kind, Message: report.Message(err), cause: errors.Unwrap(err)}
+}
+
+// Reworded returns a copy of e whose message has passed through reword.
+func (e *Error) Reworded(reword func(string) string) *Error {
+	out := *e
+	out.Message = reword(e.Message)
+	return &out
 }
 
 func (e *Error) Error() string { return e.Message }

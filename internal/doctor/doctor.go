@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/advice"
+	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/internal/term"
 )
 
@@ -45,12 +47,13 @@ func fine(format string, args ...any) Finding {
 
 // explained makes a finding of an error that ends with its own way out.
 func explained(level Level, err error, otherwise string) Finding {
+	text := report.Message(err)
 	for _, mark := range []string{"\n", "; "} {
-		if detail, fix, ok := strings.Cut(err.Error(), mark); ok {
+		if detail, fix, ok := strings.Cut(text, mark); ok {
 			return Finding{Level: level, Detail: detail, Fix: fix}
 		}
 	}
-	return Finding{Level: level, Detail: err.Error(), Fix: otherwise}
+	return Finding{Level: level, Detail: text, Fix: otherwise}
 }
 
 // Findings are the results of all checks, always in the same order.
@@ -77,6 +80,7 @@ func Examine(ctx context.Context, p Patient) Findings {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()
+	scope := advice.Scope{Store: advice.StoreUnlessDefault(p.Store)}
 	findings := make(Findings, len(checks))
 	var all sync.WaitGroup
 	for i, check := range checks {
@@ -88,7 +92,7 @@ func Examine(ctx context.Context, p Patient) Findings {
 			case <-time.After(patience):
 				findings[i] = Finding{Level: Warn, Detail: "no answer within " + patience.String(), Fix: check.hung}
 			}
-			findings[i].Name = check.name
+			findings[i].Name, findings[i].Fix = check.name, scope.Complete(findings[i].Fix)
 		})
 	}
 	all.Wait()

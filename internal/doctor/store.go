@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/fusefs"
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/client"
 	"github.com/snapfs-go/snapfs/internal/hooklog"
@@ -93,7 +94,7 @@ func (p Patient) daemon(ctx context.Context) Finding {
 	}
 	for _, s := range all {
 		if s.Problem != "" {
-			return explained(Fail, fmt.Errorf("%s: %s", s.Name, s.Problem), `see "snapfs ls" and "snapfs fsck"`)
+			return explained(Fail, fmt.Errorf("%s: %s", s.Name, advice.Scope{Sandbox: s.Name}.Complete(s.Problem)), `see "snapfs ls" and "snapfs fsck"`)
 		}
 	}
 	return fine("process %d runs %s", owner.PID, owner.Version)

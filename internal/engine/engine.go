@@ -22,6 +22,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -42,7 +43,9 @@ type Options struct {
 
 // Engine is an open store.
 type Engine struct {
-	dir     string
+	dir string
+	// named is the store as advice must name it: dir, or "" for the default one.
+	named   string
 	opts    Options
 	store   *cas.Store
 	trees   *snapshot.Store
@@ -91,6 +94,7 @@ func Open(dir string, opts Options) (*Engine, error) {
 		dir: dir, opts: opts, store: store, trees: snapshot.NewStore(store), budget: fusefs.NewBudget(dirtyBudget), catalog: newCatalog(dir),
 		sandboxes: map[string]*sandbox{}, claims: map[*claim]struct{}{}, holds: map[*hold]struct{}{}, steps: map[string]*step{},
 	}
+	e.named = advice.StoreUnlessDefault(dir)
 	e.life, e.end = context.WithCancel(context.Background())
 	e.recover()
 	e.startUpkeep()
@@ -169,6 +173,8 @@ func (e *Engine) bound(ctx context.Context) (context.Context, func()) {
 
 // call runs one API call. The verb completes "cannot ..." in its errors.
 func call[R any](ctx context.Context, e *Engine, verb string, fn func(context.Context) (R, error)) (result R, err error) {
+	ctx, advise := advising(ctx, advice.Scope{Store: e.named})
+	defer advise(&err)
 	ctx, leave, err := e.enterCall(ctx, verb)
 	if err != nil {
 		return result, explain(verb, err)
@@ -182,13 +188,22 @@ func call[R any](ctx context.Context, e *Engine, verb string, fn func(context.Co
 	return result, explain(verb, err)
 }
 
-// reading runs a call that only looks at one sandbox, beside any others.
-func reading[R any](ctx context.Context, e *Engine, verb string, t api.Target, fn func(context.Context, *sandbox) (R, error)) (R, error) {
+// choosing runs a call on the sandbox that t means, whatever state it is in.
+func choosing[R any](ctx context.Context, e *Engine, verb string, t api.Target, fn func(context.Context, *sandbox) (R, error)) (_ R, err error) {
+	ctx, advise := advising(ctx, scopeOf(t))
+	defer advise(&err)
 	return call(ctx, e, verb, func(ctx context.Context) (result R, err error) {
 		s, err := e.choose(t)
 		if err != nil {
 			return result, err
 		}
+		return fn(ctx, s)
+	})
+}
+
+// reading runs a call that only looks at one sandbox, beside any others.
+func reading[R any](ctx context.Context, e *Engine, verb string, t api.Target, fn func(context.Context, *sandbox) (R, error)) (R, error) {
+	return choosing(ctx, e, verb, t, func(ctx context.Context, s *sandbox) (result R, err error) {
 		// A record that may be out of date would give wrong answers.
 		if err := cmp.Or(s.unreadable, e.store.Doubt()); err != nil {
 			return result, err

@@ -67,7 +67,7 @@ func (s *sandbox) requireContents(c *snapshot.Checkpoint) error {
 	if !s.now().gaveUp(c) {
 		return nil
 	}
-	return api.Errorf(api.ErrLost, "the contents of checkpoint %d were given up by \"snapfs gc --older-than\"\n"+
+	return api.Errorf(api.ErrLost, "the contents of checkpoint %d were given up by gc --older-than\n"+
 		"\"snapfs show %[1]d --name-status\" still lists its changes. Tagged checkpoints, and all from %d on, are whole.", c.Number, s.now().GivenUp)
 }
 

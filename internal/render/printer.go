@@ -52,6 +52,9 @@ func (p *Printer) printf(format string, args ...any) { _, _ = fmt.Fprintf(p.out,
 
 func (p *Printer) paint(style term.Style, text string) string { return p.stream.Paint(style, text) }
 
+// advise completes the commands that a message of snapfs's own suggests.
+func (p *Printer) advise(text string) string { return p.stream.Scope.Complete(text) }
+
 // table prints rows in aligned columns.
 func (p *Printer) table(indent string, rows [][]string) {
 	var widths []int

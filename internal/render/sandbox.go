@@ -21,9 +21,16 @@ func (p *Printer) Sandboxes(all []api.Sandbox) {
 	p.table("", rows)
 	for _, s := range all {
 		if s.Problem != "" {
-			p.printf("%s: %s\n", p.paint(term.Red, report.Quote(s.Name)), term.Visible(s.Problem))
+			p.printf("%s: %s\n", p.paint(term.Red, report.Quote(s.Name)), p.problem(s))
 		}
 	}
+}
+
+// problem words a sandbox's problem, with its advice aimed at that sandbox.
+func (p *Printer) problem(s api.Sandbox) string {
+	scope := p.stream.Scope
+	scope.Sandbox = s.Name
+	return scope.Complete(term.Visible(s.Problem))
 }
 
 func (p *Printer) state(s api.Sandbox) string {
@@ -41,7 +48,7 @@ func (p *Printer) state(s api.Sandbox) string {
 func (p *Printer) Status(s api.Status) {
 	source, head, store := p.place(s.Source), fmt.Sprint(s.Head), units.Bytes(s.StoreBytes)
 	if s.SourceMoved {
-		source += p.paint(term.Yellow, ` (has moved on: "snapfs update" brings its changes in)`)
+		source += p.paint(term.Yellow, p.advise(` (has moved on: "snapfs update" brings its changes in)`))
 	}
 	if s.Unsaved {
 		head += ", with changes since"
@@ -60,7 +67,7 @@ func (p *Printer) Status(s api.Status) {
 		{"Store:", store},
 	}
 	if s.Problem != "" {
-		rows = append(rows, []string{"Problem:", p.paint(term.Red, term.Visible(s.Problem))})
+		rows = append(rows, []string{"Problem:", p.paint(term.Red, p.problem(s.Sandbox))})
 	}
 	if n := len(s.HookFailures); n > 0 {
 		last := s.HookFailures[n-1]
@@ -89,7 +96,7 @@ func (p *Printer) uncommitted(s api.Summary) {
 	}
 	p.changeList(s.Sample)
 	if more := s.Total() - len(s.Sample); more > 0 {
-		p.printf("  and %d more %s\n", more, p.paint(term.Dim, `("snapfs diff --stat" lists them)`))
+		p.printf("  and %d more %s\n", more, p.paint(term.Dim, p.advise(`("snapfs diff --stat" lists them)`)))
 	}
 	for _, f := range s.Folds {
 		p.printf("  %s: %s\n", foldName(f), p.counts(f.Counts, false))

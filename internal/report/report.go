@@ -33,9 +33,27 @@ func To(ctx context.Context, l Listener) context.Context {
 
 // Notef passes on a warning or a hint.
 func Notef(ctx context.Context, format string, args ...any) {
-	if l, _ := ctx.Value(key{}).(Listener); l.Note != nil {
-		l.Note(fmt.Sprintf(format, args...))
+	l, _ := ctx.Value(key{}).(Listener)
+	if l.Note == nil {
+		return
 	}
+	text := fmt.Sprintf(format, args...)
+	for _, arg := range args {
+		if err, ok := arg.(error); ok {
+			text = quotePaths(text, err)
+		}
+	}
+	l.Note(shorten(text))
+}
+
+// Rewording returns a context whose notes pass through reword on their way to
+// the listener of ctx.
+func Rewording(ctx context.Context, reword func(string) string) context.Context {
+	l, _ := ctx.Value(key{}).(Listener)
+	if l.Note == nil {
+		return ctx
+	}
+	return To(ctx, Listener{Note: func(text string) { l.Note(reword(text)) }, Progress: l.Progress})
 }
 
 // Advance passes on progress.

@@ -31,11 +31,14 @@ func (c *Console) Listener() report.Listener {
 	return report.Listener{Note: c.Note, Progress: c.progress}
 }
 
-// Note shows text that may hold anything, under the program's name.
-func (c *Console) Note(text string) { c.Line(c.Paint(Dim, "snapfs:") + " " + c.Safe(text)) }
+// Note shows text that may hold anything, under the program's name. It is made
+// safe in a pipe too, since what goes to standard error ends up on a terminal.
+func (c *Console) Note(text string) { c.Line(c.Paint(Dim, "snapfs:") + " " + Visible(text)) }
 
 // Error shows a failure.
-func (c *Console) Error(err error) { c.Line(c.Paint(Red, "snapfs:") + " " + c.Safe(err.Error())) }
+func (c *Console) Error(err error) {
+	c.Line(c.Paint(Red, "snapfs:") + " " + Visible(report.Message(err)))
+}
 
 // Line shows a line that is already safe.
 func (c *Console) Line(line string) {
@@ -44,7 +47,7 @@ func (c *Console) Line(line string) {
 		return
 	}
 	c.progress(report.Progress{})
-	_, _ = fmt.Fprintln(c, line)
+	_, _ = fmt.Fprintln(c, c.Scope.Complete(line))
 }
 
 // Hold keeps lines back until the function that it returns is called, so that

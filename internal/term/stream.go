@@ -8,6 +8,8 @@ import (
 	"os"
 
 	"golang.org/x/term"
+
+	"github.com/snapfs-go/snapfs/internal/advice"
 )
 
 // Stream is somewhere to write, and what it can show.
@@ -17,6 +19,8 @@ type Stream struct {
 	Color    bool
 	// Width is the number of columns, or zero for no limit.
 	Width int
+	// Scope completes the commands that messages on this stream suggest.
+	Scope advice.Scope
 }
 
 // Open finds out what a file can show.

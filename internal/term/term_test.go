@@ -89,7 +89,7 @@ func TestPage(t *testing.T) {
 func TestConsole(t *testing.T) {
 	t.Setenv("TERM", "xterm")
 	for terminal, want := range map[bool]string{
-		false: "snapfs: \x1b[2J\nother output\nsnapfs: held\n",
+		false: "snapfs: ^[[2J\nother output\nsnapfs: held\n",
 		true:  clearLine + "importing  [#####---------------]  25%  1 file" + clearLine + "snapfs: ^[[2J\nother output\nsnapfs: held\n",
 	} {
 		var out bytes.Buffer
