@@ -5,7 +5,7 @@
 // that sets contestants up and lets them take turns; what they record ends in a
 // [Report], which holds it against the targets.
 //
-// It serves "snapfs bench", and may change between releases.
+// It serves "snapfs bench".
 package bench
 
 import (

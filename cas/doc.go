@@ -14,6 +14,6 @@
 //
 // The bytes are drawn in record.go and index.go.
 //
-// This is a layer of the engine, and may change between releases. A runner needs
-// only the root package, snapfs, and package strategy.
+// This is a building block of the engine. A runner needs only the root package,
+// snapfs, and package strategy.
 package cas

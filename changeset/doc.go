@@ -9,6 +9,6 @@
 // ignored, which means that git's rules match it and git does not track it; or
 // it is plain. The rules and git's index are read from the trees themselves.
 //
-// This is a layer of the engine, and may change between releases. A runner needs
-// only the root package, snapfs, and package strategy.
+// This is a building block of the engine. A runner needs only the root package,
+// snapfs, and package strategy.
 package changeset

@@ -17,6 +17,6 @@
 //
 // Nothing here needs a shell or any other program of the image.
 //
-// This is a layer of the engine, and may change between releases. A runner needs
-// only the root package, snapfs, and package strategy.
+// This is a building block of the engine. A runner needs only the root package,
+// snapfs, and package strategy.
 package container

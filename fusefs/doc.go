@@ -6,6 +6,6 @@
 // view to the kernel, which checks permissions, keeps locks and caches all it
 // has seen until it is told otherwise.
 //
-// This is a layer of the engine, and may change between releases. A runner needs
-// only the root package, snapfs, and package strategy.
+// This is a building block of the engine. A runner needs only the root package,
+// snapfs, and package strategy.
 package fusefs

@@ -7,6 +7,6 @@
 //
 // Paths are slash-separated, relative to the root and clean. The root is "".
 //
-// This is a layer of the engine, and may change between releases. A runner needs
-// only the root package, snapfs, and package strategy.
+// This is a building block of the engine. A runner needs only the root package,
+// snapfs, and package strategy.
 package snapshot
