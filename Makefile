@@ -4,6 +4,9 @@ FUZZTIME ?= 30s
 # Seconds for each stress tool, and the percentage of the full scale.
 STRESSTIME ?= 30
 SCALE      ?= 100
+# How many random histories are played, and how long commits race with git.
+HISTORIES ?= 5000
+RACETIME  ?= 10m
 PLATFORMS ?= linux/amd64 linux/arm64
 
 MODULE   := github.com/snapfs-go/snapfs
@@ -16,7 +19,7 @@ PYTHON := python internal/plugin examples/plugin
 # What the targets need beyond Go is listed in scripts/dependencies.txt.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale clean
+.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git clean
 
 GOBUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION)'
 
@@ -72,9 +75,9 @@ lint:
 	@scripts/dependencies.sh lint
 	CGO_ENABLED=0 go vet ./...
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners
-	shellcheck .ci/run scripts/*.sh
-	ruff check --no-cache $(PYTHON)
-	ruff format --no-cache --check $(PYTHON)
+	shellcheck .ci/run scripts/*.sh integration/compat/testdata/*.sh
+	ruff check --no-cache $(PYTHON) integration/compat
+	ruff format --no-cache --check $(PYTHON) integration/compat
 	mypy --strict --cache-dir .tools/mypy-cache --exclude '/(tests|testdata)/' $(PYTHON)
 
 demo: build
@@ -102,6 +105,15 @@ stress:
 scale:
 	@scripts/dependencies.sh scale
 	SNAPFS_TEST_SCALE=$(SCALE) SNAPFS_TEST_LIMIT=1h go test -count=1 -v -timeout 0 -run '^TestScale$$' ./integration/durability
+
+# The histories are played in memory where the machine allows it.
+histories:
+	@scripts/dependencies.sh histories
+	TMPDIR=$(or $(wildcard /dev/shm),/tmp) SNAPFS_TEST_HISTORIES=$(HISTORIES) go test -count=1 -timeout 2h ./integration/histories
+
+race-git:
+	@scripts/dependencies.sh race-git
+	SNAPFS_TEST_RACE=$(RACETIME) SNAPFS_TEST_LIMIT=24h go test -count=1 -v -timeout 0 -run '^TestCommitRacesWithGit$$' ./integration
 
 clean:
 	rm -rf bin dist
