@@ -7,8 +7,10 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// Unresolved returns those of an update's conflicted paths that have not been
-// changed since it, or still hold markers.
+// Unresolved returns those of an update's conflicted paths that still hold what
+// it left there, or markers. Only other content, another type or a deletion
+// resolves one. Modes, attributes, times and the files in a directory do not,
+// since many commands change those in passing.
 func Unresolved(ctx context.Context, trees *snapshot.Store, atUpdate, present snapshot.Entry, conflicted []string) ([]string, error) {
 	var open []string
 	for _, path := range conflicted {
@@ -31,7 +33,12 @@ func isResolved(trees *snapshot.Store, atUpdate, present snapshot.Entry, path st
 	if err != nil {
 		return false, err
 	}
-	if changed, err := changedAt(trees, atUpdate, present, path); err != nil || !changed {
+	then, err := trees.Find(atUpdate, path)
+	if err != nil || then.SameData(now) {
+		return false, err
+	}
+	// A chmod can also make a file unreadable, which says nothing of its content.
+	if hidden, err := (Merger{Trees: trees}).belowOpaque(path, present); err != nil || hidden {
 		return false, err
 	}
 	marked, err := HoldsMarkers(trees, now)

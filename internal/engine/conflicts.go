@@ -62,7 +62,7 @@ func (s *sandbox) refuseUnresolved(ctx context.Context, conflicts []snapshot.Con
 		if marked {
 			open = append(open, changeset.Conflict{Path: path, Reason: "holds conflict markers"})
 		} else if !force {
-			open = append(open, changeset.Conflict{Path: path, Reason: "not changed since the update"})
+			open = append(open, changeset.Conflict{Path: path, Reason: "its content has not changed since the update"})
 		}
 	}
 	if len(open) == 0 {
