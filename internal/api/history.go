@@ -95,6 +95,18 @@ type Outcome struct {
 	Diff
 	// Conflicts lists the paths that an update left for the user to resolve.
 	Conflicts []Conflict `json:"conflicts,omitempty"`
+	// Undone is set by an undo that recorded a checkpoint.
+	Undone *Undone `json:"undone,omitempty"`
+}
+
+// Undone says what an undo took back, and where.
+type Undone struct {
+	// Number is the checkpoint that was reversed.
+	Number int `json:"number"`
+	// InSource says that the real files were changed.
+	InSource bool `json:"in_source"`
+	// Committed says that the source keeps what was undone until the next commit.
+	Committed bool `json:"committed"`
 }
 
 // LogRequest lists checkpoints, oldest first.

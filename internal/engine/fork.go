@@ -49,6 +49,9 @@ func (s *sandbox) forkPoint(ctx context.Context, rev string) (origin, error) {
 	if err != nil {
 		return origin{}, err
 	}
+	if at.base, err = s.baseOfFork(ctx, at); err != nil {
+		return origin{}, err
+	}
 	message := "fork of " + s.name
 	if rev != "" {
 		message += " at " + rev

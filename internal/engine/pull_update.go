@@ -108,7 +108,7 @@ func (p *pulling) refuseGap(from int) error {
 	if p.head.GivenUp <= from+1 {
 		return nil
 	}
-	return api.Errorf(api.ErrUnsupported, "the contents of checkpoints before %d were given up elsewhere by \"snapfs gc --older-than\", and %s here ends at %d\n"+
+	return api.Errorf(api.ErrUnsupported, "the contents of checkpoints before %d were given up elsewhere by gc --older-than, and %s here ends at %d\n"+
 		"Nothing was changed. Pull it beside this one with \"snapfs pull URL %s --name NAME\".", p.head.GivenUp, p.req.As, from, p.req.Name)
 }
 
@@ -204,8 +204,7 @@ func (s *sandbox) rebase(ctx context.Context, head *snapshot.Checkpoint, since i
 	for c := head; c.Number > since; {
 		parent, err := s.parentOf(c)
 		// Another machine's correction is as foreign as a commit.
-		correction := c.Kind == snapshot.KindUndo && c.Undoes == 0
-		if err == nil && (c.Source != nil || correction) && c.Base != parent.Base {
+		if err == nil && (c.Source != nil || isPullCorrection(c)) && c.Base != parent.Base {
 			next.Base, err = s.merger().UndoBase(ctx, parent.Base, c.Base, next.Base)
 		}
 		if err != nil {

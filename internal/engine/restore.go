@@ -65,26 +65,17 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 	})
 }
 
-// bringsItsBase reports whether restoring rev into c must also restore the
-// base. What commits put in the base is in the source and stays there. But an
-// update moved the base together with the files, so without its base an older
-// state would look like edits that revert the user's.
-func bringsItsBase(c *snapshot.Checkpoint, rev revision) bool {
-	return rev.checkpoint != nil && c.BaseMoved > rev.checkpoint.Number
-}
-
 func (s *sandbox) restoreWhole(ctx context.Context, rev revision, fill func(*snapshot.Checkpoint)) (transition, error) {
 	if d := s.delegate(); d != nil {
 		return d.rewind(ctx, rev, fill)
 	}
 	// Only a rollback ends the containers' processes.
-	t, err := s.rewriteAll(ctx, snapshot.KindRestore, rev.checkpoint == nil, func(c *snapshot.Checkpoint) error {
+	t, err := s.rewriteAll(ctx, snapshot.KindRestore, rev.checkpoint == nil, func(c *snapshot.Checkpoint) (err error) {
 		restoreContainers(c, rev)
-		if fill(c); bringsItsBase(c, rev) {
-			c.Base = rev.base
-		}
+		fill(c)
 		c.Tree, c.Conflicts = rev.tree, rev.conflicts
-		return nil
+		c.Base, err = s.restoredBase(ctx, c, rev)
+		return err
 	})
 	if err != nil {
 		return t, err
@@ -101,8 +92,12 @@ func (s *sandbox) restorePaths(ctx context.Context, c *snapshot.Checkpoint, rev 
 	if c.Tree, err = m.RestorePaths(ctx, c.Tree, rev.tree, named); err != nil {
 		return err
 	}
-	if bringsItsBase(c, rev) {
-		if c.Base, err = m.TakePaths(ctx, c.Base, rev.base, paths); err != nil {
+	base, err := s.restoredBase(ctx, c, rev)
+	if err != nil {
+		return err
+	}
+	if base != c.Base {
+		if c.Base, err = m.TakePaths(ctx, c.Base, base, paths); err != nil {
 			return err
 		}
 	}

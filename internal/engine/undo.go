@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +19,7 @@ func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, er
 		s.noteAgent(ctx, req.Target)
 		var target *snapshot.Checkpoint
 		if req.Rev == "" {
-			target, err = s.lastStep(ctx)
+			target, err = s.defaultTarget(ctx)
 		} else {
 			target, err = s.checkpointAt(req.Rev)
 		}
@@ -32,11 +33,23 @@ func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, er
 			return out, api.Errorf(api.ErrNeedsForce, "checkpoint %d changed the source, and so would undoing it\nThat is for a person to do, with \"snapfs undo %[1]d\".", target.Number)
 		}
 		if target.Step != nil && target.Step.Since > 0 {
-			return s.undoSpanning(ctx, target, req.Rev != "")
+			out, err = s.undoSpanning(ctx, target, req.Rev != "")
+		} else {
+			// The default is recorded even if it changes nothing, so that the next goes on to an older step.
+			out, err = s.undo(ctx, target, req.Rev != "")
 		}
-		// The default is recorded even if it changes nothing, so that the next goes on to an older step.
-		return s.undo(ctx, target, req.Rev != "")
+		if err == nil && out.Checkpoint != nil {
+			out.Undone = s.reportUndo(ctx, target, out.Changes)
+		}
+		return out, err
 	})
+}
+
+// defaultTarget returns the step that an undo with no number means.
+func (s *sandbox) defaultTarget(ctx context.Context) (*snapshot.Checkpoint, error) {
+	last, err := s.lastStep(ctx)
+	// With no recorded step to undo, the open one is still the better explanation.
+	return last, cmp.Or(s.refuseInsideStep(ctx, last), err)
 }
 
 // undoSpanning reverses a step that ran across other checkpoints. Only one that
@@ -274,8 +287,6 @@ func (u *undoing) fill(ctx context.Context, c *snapshot.Checkpoint) (err error) 
 		// Taking back a resolution opens its conflict again, even after a commit.
 		c.Conflicts = append(c.Conflicts, conflictsOnlyIn(u.parent.Conflicts, c.Conflicts)...)
 	}
-	if u.parent.Base != u.target.Base {
-		c.Base, err = u.s.merger().UndoBase(ctx, u.parent.Base, u.target.Base, c.Base, u.merged.Left...)
-	}
+	c.Base, err = u.undoneBase(ctx, c)
 	return err
 }
