@@ -2,6 +2,7 @@ package changeset
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/snapfs-go/snapfs/internal/textdiff"
@@ -72,6 +73,10 @@ func (g *treeMerge) bothChanged(path string, s trio) (merged snapshot.Entry, cla
 	} else if !clean {
 		clash = "changed on both sides"
 	}
+	// Git cannot read its own files once they hold conflict markers.
+	if _, inGit := gitDirOf(path); inGit && !clean && !g.opts.Force {
+		return withData(merged, winner), clash, nil
+	}
 	if !isText || g.purpose != forUpdate && (!clean && !g.opts.Force || !s.base.Exists()) {
 		return withData(merged, winner), clash, nil
 	}
@@ -99,12 +104,17 @@ func (g *treeMerge) mergeText(path string, s trio) (text []byte, clean, isText b
 	if text, ok := joinGitConfigs(path, sides[0], sides[1], sides[2]); ok {
 		return text, true, true, nil
 	}
-	text, conflicts := textdiff.Merge(sides[0], sides[1], sides[2], sandboxLabel+notePath(g.Name), sourceLabel)
-	if conflicts > 0 && g.opts.Force {
+	var conflicts int
+	if g.opts.Force {
 		// Theirs wins the lines in dispute, and no others.
-		text = textdiff.MergeOverruling(sides[0], sides[1], sides[2])
+		text, conflicts, err = textdiff.MergeOverruling(g.ctx, sides[0], sides[1], sides[2])
+	} else {
+		text, conflicts, err = textdiff.Merge(g.ctx, sides[0], sides[1], sides[2], sandboxLabel+notePath(g.Name), sourceLabel)
 	}
-	return text, conflicts == 0, true, nil
+	if errors.Is(err, textdiff.ErrTooManyChanges) {
+		return nil, false, false, nil // a conflict of the whole file, as for a binary one
+	}
+	return text, conflicts == 0, true, err
 }
 
 // readMergeable returns a file's bytes, if it is text and not huge.

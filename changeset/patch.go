@@ -129,10 +129,15 @@ func (p *patchWriter) content(ctx context.Context, c Change, from, to patchSide)
 	}
 	const abbreviated = 7
 	p.indexLine(from, to, gitBlobIDOf(from.Entry, a)[:abbreviated], gitBlobIDOf(to.Entry, b)[:abbreviated])
-	if len(a)+len(b) > 0 {
-		p.fileLine("---", p.label("a/", from))
-		p.fileLine("+++", p.label("b/", to))
-		_, err = p.out.Write(textdiff.AppendHunks(p.out.AvailableBuffer(), textdiff.Lines(a), textdiff.Lines(b)))
+	if len(a)+len(b) == 0 {
+		return nil
 	}
+	p.fileLine("---", p.label("a/", from))
+	p.fileLine("+++", p.label("b/", to))
+	hunks, err := textdiff.AppendHunks(ctx, p.out.AvailableBuffer(), textdiff.Lines(a), textdiff.Lines(b))
+	if err != nil {
+		return err
+	}
+	_, err = p.out.Write(hunks)
 	return err
 }

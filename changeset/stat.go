@@ -13,7 +13,7 @@ import (
 // Comparing by line holds both files in memory. Larger ones count as binary.
 const (
 	maxDiffBytes = 16 << 20
-	maxDiffLines = 1 << 20
+	maxDiffLines = textdiff.MaxLines
 )
 
 // CountLines counts the lines that the patch of c adds and deletes, or reports
@@ -34,10 +34,11 @@ func CountLines(ctx context.Context, trees *snapshot.Store, c Change) (added, de
 	if from.Type != to.Type {
 		return len(after), len(before), false, nil
 	}
-	for _, e := range textdiff.Diff(before, after) {
+	edits, err := textdiff.Diff(ctx, before, after)
+	for _, e := range edits {
 		added, deleted = added+e.NewEnd-e.New, deleted+e.OldEnd-e.Old
 	}
-	return added, deleted, false, nil
+	return added, deleted, false, err
 }
 
 // readTextPair returns the content of two files, symlinks or absent entries, if

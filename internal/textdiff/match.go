@@ -17,14 +17,15 @@ func (s sequence) from(i int) sequence { return s.cut(i, len(s.ids)) }
 
 // matcher finds the lines that two texts share.
 type matcher struct {
+	work              *effort
 	a, b              text
 	distinct          int // ids are below this
 	forward, backward frontier
 }
 
-func markChanges(a, b text) {
+func markChanges(work *effort, a, b text) {
 	head, tail := commonEnds(a.lines, b.lines)
-	m := &matcher{a: a, b: b}
+	m := &matcher{work: work, a: a, b: b}
 	x, y := m.number(head, tail)
 	m.compare(x, y, true)
 }
@@ -65,12 +66,13 @@ func (m *matcher) number(head, tail int) (x, y sequence) {
 
 // compare marks the lines of x and y that are not common. If the two differ by
 // more than the search may spend, and mayAnchor is set, it first pairs the lines
-// that each has once: that keeps the diff of a large move small.
+// that each has once: that keeps the diff of a large move small. Once the
+// effort is spent, all that is left counts as changed.
 func (m *matcher) compare(x, y sequence, mayAnchor bool) {
 	for ; ; mayAnchor = false {
 		head, tail := commonEnds(x.ids, y.ids)
 		x, y = x.cut(head, len(x.ids)-tail), y.cut(head, len(y.ids)-tail)
-		if len(x.ids) == 0 || len(y.ids) == 0 {
+		if len(x.ids) == 0 || len(y.ids) == 0 || m.work.spent() {
 			break
 		}
 		at, shortest := m.split(x.ids, y.ids)

@@ -31,9 +31,18 @@ func gitMergeFile(t *testing.T, base, ours, theirs string, flags ...string) (mer
 	return string(out), cmd.ProcessState.ExitCode()
 }
 
+func mustMerge(t *testing.T, base, ours, theirs []byte, oursLabel, theirsLabel string) (merged []byte, conflicts int) {
+	t.Helper()
+	merged, conflicts, err := Merge(t.Context(), base, ours, theirs, oursLabel, theirsLabel)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return merged, conflicts
+}
+
 func checkAgainstGit(t *testing.T, base, ours, theirs string) (conflicts int) {
 	t.Helper()
-	got, conflicts := Merge([]byte(base), []byte(ours), []byte(theirs), "ours", "theirs")
+	got, conflicts := mustMerge(t, []byte(base), []byte(ours), []byte(theirs), "ours", "theirs")
 	if want, n := gitMergeFile(t, base, ours, theirs); string(got) != want || conflicts != n {
 		t.Fatalf("base %q\nours %q\ntheirs %q\ngot %d conflicts in %q\ngit has %d in %q", base, ours, theirs, conflicts, got, n, want)
 	}
@@ -98,7 +107,7 @@ func TestConflictsAsInGit(t *testing.T) {
 			t.Errorf("no conflict in %q", c)
 		}
 		want, _ := gitMergeFile(t, c[0], c[1], c[2], "--theirs")
-		if got := MergeOverruling([]byte(c[0]), []byte(c[1]), []byte(c[2])); string(got) != want {
+		if got, _, err := MergeOverruling(t.Context(), []byte(c[0]), []byte(c[1]), []byte(c[2])); err != nil || string(got) != want {
 			t.Errorf("overruling in %q gave %q, and git %q", c, got, want)
 		}
 	}
@@ -120,12 +129,12 @@ func FuzzMerge(f *testing.F) {
 	f.Fuzz(func(t *testing.T, base, ours, theirs []byte) {
 		checkedCost(t, Lines(base), Lines(ours))
 		for _, other := range [][]byte{base, ours} {
-			if got, n := Merge(base, ours, other, "", ""); n != 0 || !bytes.Equal(got, ours) {
+			if got, n := mustMerge(t, base, ours, other, "", ""); n != 0 || !bytes.Equal(got, ours) {
 				t.Fatalf("one side's edit became %q", got)
 			}
 		}
-		one, n := Merge(base, ours, theirs, "", "")
-		two, m := Merge(base, theirs, ours, "", "")
+		one, n := mustMerge(t, base, ours, theirs, "", "")
+		two, m := mustMerge(t, base, theirs, ours, "", "")
 		if n != m || n == 0 && !bytes.Equal(one, two) {
 			t.Fatalf("the order of the sides matters: %q and %q", one, two)
 		}

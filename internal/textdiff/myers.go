@@ -22,13 +22,13 @@ func (m *matcher) split(a, b []int32) (at point, shortest bool) {
 	delta := len(a) - len(b)
 	m.forward[middle], m.backward[middle] = 0, 0
 	for d := 1; d <= maxCost; d++ {
-		m.forward.advance(a, b, d, false)
+		m.work.steps += m.forward.advance(a, b, d, false)
 		if delta%2 != 0 {
 			if at, ok := m.forward.meets(&m.backward, d, d-1, len(a), delta); ok {
 				return at, true
 			}
 		}
-		m.backward.advance(a, b, d, true)
+		m.work.steps += m.backward.advance(a, b, d, true)
 		if delta%2 == 0 {
 			if at, ok := m.backward.meets(&m.forward, d, d, len(a), delta); ok {
 				return point{len(a) - at.x, len(b) - at.y}, true
@@ -42,8 +42,8 @@ func (m *matcher) split(a, b []int32) (at point, shortest bool) {
 	return ahead, false
 }
 
-// advance extends f from d-1 edits to d.
-func (f *frontier) advance(a, b []int32, d int, fromEnd bool) {
+// advance extends f from d-1 edits to d, and returns the steps that this took.
+func (f *frontier) advance(a, b []int32, d int, fromEnd bool) (steps int) {
 	f[middle-d-1], f[middle+d+1] = unreached, unreached
 	for k := -d; k <= d; k += 2 {
 		x := unreached
@@ -53,6 +53,7 @@ func (f *frontier) advance(a, b []int32, d int, fromEnd bool) {
 		if above := int(f[middle+k+1]); above > x && above-k <= len(b) {
 			x = above
 		}
+		start := x
 		switch {
 		case x == unreached:
 		case fromEnd:
@@ -65,7 +66,9 @@ func (f *frontier) advance(a, b []int32, d int, fromEnd bool) {
 			}
 		}
 		f[middle+k] = int32(x)
+		steps += 1 + x - start
 	}
+	return steps
 }
 
 // meets looks for a diagonal on which f, after d edits, has passed the search

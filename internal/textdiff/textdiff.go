@@ -1,19 +1,24 @@
 // Package textdiff compares and merges text by line.
 //
 // Lines keep their endings and are compared byte for byte, so CRLF and a
-// missing final newline are differences like any other. The cost is close to
-// linear for any input: where the shortest difference would be dear to find, a
-// longer one is given.
+// missing final newline are differences like any other. The cost is bounded for
+// any input: where the shortest difference would be dear to find, a longer one
+// is given.
 package textdiff
 
 import (
 	"bytes"
+	"context"
 	"slices"
 	"strings"
 )
 
 // HeadSize is how much of a file [IsBinary] looks at.
 const HeadSize = 8000
+
+// MaxLines is how many lines a text given to [Diff] should have at most. Each
+// takes some thirty bytes of memory, however short it is.
+const MaxLines = 1 << 20
 
 // IsBinary reports whether a file that starts with head is not text, by git's
 // test: a zero byte among the first [HeadSize].
@@ -34,10 +39,13 @@ type Edit struct {
 }
 
 // Diff returns the edits that turn a into b, in order. At least one unchanged
-// line lies between any two.
-func Diff(a, b []string) []Edit {
+// line lies between any two. It fails only if ctx ends.
+func Diff(ctx context.Context, a, b []string) ([]Edit, error) {
 	x, y := newText(a), newText(b)
-	markChanges(x, y)
+	markChanges(&effort{ctx: ctx}, x, y)
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
 	x.slideRuns(y)
 	y.slideRuns(x)
 
@@ -49,7 +57,7 @@ func Diff(a, b []string) []Edit {
 		}
 		i, j = e.OldEnd, e.NewEnd
 	}
-	return edits
+	return edits, nil
 }
 
 // text is one side of a comparison. The unchanged lines of the two sides pair

@@ -13,7 +13,11 @@ func checkedCost(t *testing.T, a, b []string) (cost int) {
 	t.Helper()
 	var got []string
 	at := 0
-	for i, e := range Diff(a, b) {
+	edits, err := Diff(t.Context(), a, b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, e := range edits {
 		if i > 0 && e.Old <= at {
 			t.Fatalf("edit %v touches the one before it", e)
 		}
@@ -113,7 +117,7 @@ func TestHunks(t *testing.T) {
 			"@@ -1,4 +1,7 @@\n [\n+\t{\n+\t\ta\n+\t},\n \t{\n \t\tb\n \t},\n"},
 		"a replacement stays together": {"x\nx\nx\n", "y\nx\nx\n", "@@ -1,3 +1,3 @@\n-x\n+y\n x\n x\n"},
 	} {
-		if got := string(AppendHunks(nil, Lines([]byte(c.a)), Lines([]byte(c.b)))); got != c.want {
+		if got, err := AppendHunks(t.Context(), nil, Lines([]byte(c.a)), Lines([]byte(c.b))); err != nil || string(got) != c.want {
 			t.Errorf("%s: got\n%swant\n%s", name, got, c.want)
 		}
 	}
@@ -134,7 +138,7 @@ func BenchmarkDiff(b *testing.B) {
 		x, y := randomLines(rng, 1<<20, kinds), randomLines(rng, 1<<20, kinds)
 		b.Run(fmt.Sprint(kinds, " kinds of line"), func(b *testing.B) {
 			for b.Loop() {
-				Diff(x, y)
+				_, _ = Diff(b.Context(), x, y)
 			}
 		})
 	}

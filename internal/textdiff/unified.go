@@ -1,6 +1,7 @@
 package textdiff
 
 import (
+	"context"
 	"fmt"
 	"strconv"
 	"strings"
@@ -11,9 +12,13 @@ const contextLines = 3
 // AppendHunks appends the hunks of a unified diff from a to b, as git writes
 // them: three lines of context, and in each header the line that opens the
 // enclosing section.
-func AppendHunks(out []byte, a, b []string) []byte {
+func AppendHunks(ctx context.Context, out []byte, a, b []string) ([]byte, error) {
+	edits, err := Diff(ctx, a, b)
+	if err != nil {
+		return nil, err
+	}
 	heading, searched := "", 0
-	for edits := Diff(a, b); len(edits) > 0; {
+	for len(edits) > 0 {
 		n := 1
 		for n < len(edits) && edits[n].Old-edits[n-1].OldEnd <= 2*contextLines {
 			n++
@@ -32,7 +37,7 @@ func AppendHunks(out []byte, a, b []string) []byte {
 		}
 		out, edits = appendMarked(out, ' ', a[at:at+after]), edits[n:]
 	}
-	return out
+	return out, nil
 }
 
 func hunkRange(start, end int) string {
