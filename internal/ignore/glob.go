@@ -16,8 +16,17 @@ type token struct {
 	char byte
 }
 
+// anyByte is the set that "?" stands for.
+var anyByte = func() *[256]bool {
+	set := new([256]bool)
+	invert(set)
+	return set
+}()
+
 func compile(pattern string, anchored bool) (segments []segment, ok bool) {
-	var tokens []token
+	// All segments share one array of tokens.
+	tokens := make([]token, 0, len(pattern))
+	segments = make([]segment, 0, strings.Count(pattern, "/")+1)
 	stars := 0
 	end := func(mayBeEmpty bool) {
 		deep := anchored && stars > 1 && stars == len(tokens)
@@ -27,7 +36,7 @@ func compile(pattern string, anchored bool) (segments []segment, ok bool) {
 		if deep {
 			segments = append(segments, segment{anyDepth: true})
 		}
-		tokens, stars = nil, 0
+		tokens, stars = tokens[len(tokens):], 0
 	}
 	for pattern != "" {
 		t := token{char: pattern[0]}
@@ -40,8 +49,7 @@ func compile(pattern string, anchored bool) (segments []segment, ok bool) {
 			t.star = true
 			stars++
 		case '?':
-			t.set = new([256]bool)
-			invert(t.set)
+			t.set = anyByte
 		case '[':
 			if t.set, pattern = compileSet(pattern); t.set == nil {
 				return nil, false

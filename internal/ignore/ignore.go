@@ -10,6 +10,8 @@ import (
 // safe for concurrent use.
 type Rules struct {
 	rules []rule
+	// index is nil if the rules are few enough to try them all.
+	index index
 }
 
 type rule struct {
@@ -26,6 +28,9 @@ func Parse(data []byte) Rules {
 		if rule, ok := parseRule(strings.TrimSuffix(line, "\r")); ok {
 			r.rules = append(r.rules, rule)
 		}
+	}
+	if len(r.rules) > fewRules {
+		r.index = newIndex(r.rules)
 	}
 	return r
 }
@@ -65,13 +70,43 @@ func (r Rules) Match(relPath string, isDir bool) (ignored, decided bool) {
 	if name == "" {
 		return false, false
 	}
-	for _, rule := range slices.Backward(r.rules) {
-		if rule.dirOnly && !isDir {
-			continue
+	last := r.lastMatch(relPath, name, isDir)
+	if last < 0 {
+		return false, false
+	}
+	return !r.rules[last].negated, true
+}
+
+// lastMatch returns the number of the last rule that matches, or -1.
+func (r Rules) lastMatch(path, name string, isDir bool) int {
+	last := -1
+	if r.index == nil {
+		for i := range slices.Backward(r.rules) {
+			if r.rules[i].matches(path, name, isDir) {
+				return i
+			}
 		}
-		if rule.anchored && matchPath(rule.segments, relPath) || !rule.anchored && rule.segments[0].match(name) {
-			return !rule.negated, true
+		return last
+	}
+	for candidates := range r.index.candidates(path) {
+		for _, i := range slices.Backward(candidates) {
+			if i <= last {
+				break
+			}
+			if r.rules[i].matches(path, name, isDir) {
+				last = i
+			}
 		}
 	}
-	return false, false
+	return last
+}
+
+func (r *rule) matches(path, name string, isDir bool) bool {
+	switch {
+	case r.dirOnly && !isDir:
+		return false
+	case r.anchored:
+		return matchPath(r.segments, path)
+	}
+	return r.segments[0].match(name)
 }
