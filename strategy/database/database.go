@@ -4,7 +4,7 @@
 // Write runs a statement, Read a query, and Diff lists the statements that
 // would be committed. A sandbox lasts no longer than its connection.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package database
 
 import (
@@ -89,7 +89,7 @@ func (d *database) run(ctx context.Context, ref strategy.SandboxRef, text string
 	err := d.with(ctx, ref, func(t *transaction) (err error) {
 		out, err = t.run(ctx, s, readOnly)
 		if err == nil && out.changed {
-			change.Rows = out.RowsAffected
+			change.Rows = out.rowsChanged
 			t.changes = append(t.changes, change)
 		}
 		return err

@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -13,6 +14,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn/ctxwatch"
 
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // How long a server may take before it counts as out of reach.
@@ -102,6 +104,9 @@ func (c postgresConn) control(sql string) error {
 func (c postgresConn) inTransaction() bool { return !c.pg.IsClosed() && c.pg.TxStatus() != 'I' }
 func (c postgresConn) ping() error         { return c.control("-- ping") }
 
+// reset has nothing to do: a rollback takes back what SET did.
+func (c postgresConn) reset([]strategy.Change) error { return nil }
+
 func (c postgresConn) rehearse(ctx context.Context) error {
 	return explainPostgres(ctx, c.pg.Exec(ctx, "SET CONSTRAINTS ALL IMMEDIATE").Close())
 }
@@ -136,8 +141,8 @@ func (c postgresConn) run(ctx context.Context, s statement, readOnly bool) (out 
 		}
 	}
 	if !query {
-		out, err = c.execute(ctx, s.text)
-		out.changed = true
+		out, err = c.executeCounting(ctx, s)
+		out.changed, out.rowsChanged = true, max(out.rowsChanged, out.RowsAffected)
 		return out, err
 	}
 	// A query can write, through a function or a WITH. If it does, its
@@ -147,9 +152,15 @@ func (c postgresConn) run(ctx context.Context, s statement, readOnly bool) (out 
 	if err != nil {
 		return out, err
 	}
-	if out, err = c.execute(ctx, s.text); err != nil {
+	if readOnly {
+		out, err = c.execute(ctx, s.text)
+	} else {
+		out, err = c.executeCounting(ctx, s)
+	}
+	if err != nil {
 		return out, err
 	}
+	out.rowsChanged = cmp.Or(out.rowsChanged, out.RowsAffected)
 	after, err := c.execute(ctx, locks)
 	if out.changed = !slices.EqualFunc(before.Rows.Rows, after.Rows.Rows, slices.Equal); !out.changed {
 		out.RowsAffected = 0

@@ -16,7 +16,10 @@ type result struct {
 	api.Rows
 	// changed says that the statement is no mere query.
 	changed bool
-	size    int
+	// rowsChanged counts all the rows that it changed, in any table and by any
+	// route. RowsAffected is the database's own figure, for the table it names.
+	rowsChanged int64
+	size        int
 }
 
 func newResult() result { return result{Rows: api.Rows{Columns: []string{}, Rows: [][]any{}}} }

@@ -29,6 +29,11 @@ type sqliteConn struct {
 	// authorizer stopped it.
 	guarding bool
 	refusal  error
+	// effects is what the running statement does.
+	effects sqliteEffects
+	// orphans counts the rows that broke a foreign key before the transaction
+	// first turned those off. It is nil if it has not.
+	orphans map[reference]int64
 }
 
 func openSQLite(path string) (conn, error) {
@@ -50,6 +55,7 @@ func openSQLite(path string) (conn, error) {
 		err = errors.Join(db.BusyTimeout(lockWait), db.SetAuthorizer(c.authorize), fts5.Register(db), rtree.Register(db))
 	}
 	if err == nil {
+		db.PreUpdateHook(c.effects.noteRow)
 		// Changes that spill from memory go into the user's file, and lock its readers out.
 		err = db.Exec("PRAGMA foreign_keys = ON; PRAGMA cache_size = -65536; SELECT count(*) FROM sqlite_schema")
 	}
@@ -60,7 +66,8 @@ func openSQLite(path string) (conn, error) {
 }
 
 // authorize is asked by SQLite about each thing that a statement will do.
-func (c *sqliteConn) authorize(action sqlite3.AuthorizerActionCode, name, argument, _, _ string) sqlite3.AuthorizerReturnCode {
+func (c *sqliteConn) authorize(action sqlite3.AuthorizerActionCode, name, argument, third, _ string) sqlite3.AuthorizerReturnCode {
+	c.effects.noteAction(action, name, argument, third)
 	// With an argument, these only ask, or are rolled back like any change.
 	harmless := func() bool {
 		return slices.Contains([]string{
@@ -101,9 +108,6 @@ func (c *sqliteConn) control(sql string) error { return c.explain(c.db.Exec(sql)
 func (c *sqliteConn) inTransaction() bool      { return !c.db.GetAutocommit() }
 func (c *sqliteConn) close() error             { return c.db.Close() }
 
-// rehearse has nothing to do: SQLite keeps a transaction that it cannot commit.
-func (c *sqliteConn) rehearse(context.Context) error { return nil }
-
 func (c *sqliteConn) ping() error {
 	if now, err := os.Stat(c.path); err != nil || !os.SameFile(now, c.file) {
 		return errors.New(report.Quote(c.path) + " was removed or replaced")
@@ -118,7 +122,16 @@ func (c *sqliteConn) run(ctx context.Context, s statement, readOnly bool) (resul
 		c.guarding = false
 		c.db.SetInterrupt(before)
 	}()
+	if on, ok := foreignKeysSwitch(s); ok {
+		if readOnly {
+			return out, notAQuery()
+		}
+		out.changed = true
+		return out, c.switchForeignKeys(on)
+	}
+	c.effects = sqliteEffects{rows: map[sqliteTable]int64{}}
 	stmt, rest, err := c.db.Prepare(s.text)
+	whole := c.effects.whole
 	if err != nil || stmt == nil {
 		return out, c.explain(err)
 	}
@@ -139,6 +152,12 @@ func (c *sqliteConn) run(ctx context.Context, s statement, readOnly bool) (resul
 			return out, err
 		}
 	}
+	if !out.changed {
+		whole = wholeTable{}
+	}
+	if err := c.measure(&whole); err != nil {
+		return out, err
+	}
 	total := c.db.TotalChanges()
 	if err := collect(stmt, &out); err != nil {
 		return out, err
@@ -149,7 +168,8 @@ func (c *sqliteConn) run(ctx context.Context, s statement, readOnly bool) (resul
 	if c.db.TotalChanges() != total { // otherwise the count is an earlier statement's
 		out.RowsAffected = c.db.Changes()
 	}
-	return out, nil
+	out.rowsChanged, err = c.rowsChanged(ctx, whole, out.RowsAffected)
+	return out, err
 }
 
 // refuseRollback looks for a way to fail that rolls back the whole transaction.

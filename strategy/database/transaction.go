@@ -21,6 +21,9 @@ type conn interface {
 	run(ctx context.Context, s statement, readOnly bool) (result, error)
 	// rehearse finds what would make a commit fail and take the transaction with it.
 	rehearse(ctx context.Context) error
+	// reset brings the settings that no savepoint covers into line with the
+	// statements that remain after a rollback, a restore or a commit.
+	reset(remaining []strategy.Change) error
 	inTransaction() bool
 	// ping says why the database is out of reach, if it is.
 	ping() error
@@ -79,13 +82,15 @@ func (t *transaction) close() error {
 	return t.conn.close()
 }
 
+// statementSavepoint is set before each statement.
+const statementSavepoint = "SAVEPOINT snapfs_statement"
+
 // attempt calls fn, and takes back what it did unless it asks to keep that.
 func (t *transaction) attempt(fn func() (keep bool, err error)) error {
-	const savepoint = "SAVEPOINT snapfs_statement"
 	first := len(t.changes) == 0
-	begin, undo := savepoint, "ROLLBACK TO "+savepoint+"; RELEASE "+savepoint
+	begin, undo := statementSavepoint, "ROLLBACK TO "+statementSavepoint+"; RELEASE "+statementSavepoint
 	if first {
-		begin, undo = "BEGIN; "+savepoint, "ROLLBACK"
+		begin, undo = "BEGIN; "+statementSavepoint, "ROLLBACK"
 	}
 	if err := t.must(begin); err != nil {
 		return err
@@ -98,7 +103,7 @@ func (t *transaction) attempt(fn func() (keep bool, err error)) error {
 		return t.lose(lost(errors.Join(errors.New("the database ended its transaction"), failure).Error()))
 	}
 	if keep && failure == nil {
-		return t.must("RELEASE " + savepoint)
+		return t.must("RELEASE " + statementSavepoint)
 	}
 	if err := t.must(undo); err != nil {
 		return err
@@ -141,7 +146,7 @@ func (t *transaction) commit(ctx context.Context) (strategy.DiffView, error) {
 	switch err = t.conn.control("COMMIT"); {
 	case err == nil:
 		t.changes, t.marks = nil, []mark{newMark(0)}
-		return view, nil
+		return view, t.reset()
 	case t.conn.inTransaction():
 	case t.conn.ping() == nil:
 		err = t.lose(lost("the database refused the commit: " + err.Error()))
@@ -157,7 +162,7 @@ func (t *transaction) rollback() error {
 		return nil
 	}
 	t.changes, t.marks = nil, t.marks[:1]
-	return t.must("ROLLBACK")
+	return t.goBack("ROLLBACK")
 }
 
 func (t *transaction) checkpoint() (string, error) {
@@ -180,5 +185,20 @@ func (t *transaction) restore(id string) error {
 		return t.rollback()
 	}
 	t.changes, t.marks = t.changes[:t.marks[i].changes], t.marks[:i+1]
-	return t.must("ROLLBACK TO SAVEPOINT " + id)
+	return t.goBack("ROLLBACK TO SAVEPOINT " + id)
+}
+
+// goBack runs the rollback that leaves only t.changes.
+func (t *transaction) goBack(rollback string) error {
+	if err := t.must(rollback); err != nil {
+		return err
+	}
+	return t.reset()
+}
+
+func (t *transaction) reset() error {
+	if err := t.conn.reset(t.changes); err != nil {
+		return t.lose(lost(err.Error()))
+	}
+	return nil
 }
