@@ -42,6 +42,8 @@ type notifier interface {
 	ForgetContent(node uint64)
 	// Nudge wakes the watchers of paths.
 	Nudge(paths []string)
+	// Relieve has other requests served while the present one waits.
+	Relieve()
 }
 
 // connection is a mount that is being served.

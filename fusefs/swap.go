@@ -29,7 +29,9 @@ type Swapped struct {
 // directory that is in both trees stays. Swap can fail only before plan has
 // returned a directory, and then changes nothing.
 //
-// Plan may call [View.Live], but must not cut or touch the mount.
+// Plan may call [View.Live], but must not cut or touch the mount. It should be
+// quick: a change that waits for it keeps the kernel's lock on its file or
+// directory, and so holds up the readers of that one.
 func (v *View) Swap(plan func(present snapshot.Entry) (snapshot.Entry, error)) (*Swapped, error) {
 	v.cutMu.Lock()
 	defer v.cutMu.Unlock()

@@ -107,7 +107,22 @@ func NewView(trees *snapshot.Store, root snapshot.Entry, opts Options) *View {
 func (v *View) lockToChange() {
 	v.mu.Lock()
 	for v.frozen {
+		v.relieve()
 		v.wake.Wait()
+	}
+}
+
+// Relieve has the mount serve other requests while the present one waits. An
+// [Options.Admit] that is about to take long calls it first.
+func (v *View) Relieve() {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.relieve()
+}
+
+func (v *View) relieve() {
+	if v.kernel != nil {
+		v.kernel.Relieve()
 	}
 }
 

@@ -46,17 +46,22 @@ func (m meter) put(data []byte, add func([]byte) (cas.Hash, int, error)) (cas.Ha
 // admit says whether the sandbox may hold that many bytes beyond those stored.
 // The caller holds no lock.
 func (s *sandbox) admit(unsaved int64) error {
-	limit := s.now().MaxSize
-	if limit <= 0 || s.added.Load()+unsaved <= limit {
+	if s.fits(unsaved) {
 		return nil
 	}
 	if err := s.recount(); err != nil {
 		s.e.opts.Log.Error(explain("count what the sandbox holds", err).Error(), "sandbox", s.name)
 	}
-	if s.added.Load()+unsaved <= limit {
+	if s.fits(unsaved) {
 		return nil
 	}
-	return fmt.Errorf("the sandbox %s may add %s to the store: %w", s.name, units.Bytes(limit), syscall.EDQUOT)
+	return fmt.Errorf("the sandbox %s may add %s to the store: %w", s.name, units.Bytes(s.now().MaxSize), syscall.EDQUOT)
+}
+
+// fits is admit by the present count, which may be too high.
+func (s *sandbox) fits(unsaved int64) bool {
+	limit := s.now().MaxSize
+	return limit <= 0 || s.added.Load()+unsaved <= limit
 }
 
 // recountLasts is how long a count stands while the sandbox does not change.

@@ -54,6 +54,7 @@ type Conn struct {
 
 	// serving counts the reader and the requests that it has left behind.
 	serving sync.WaitGroup
+	reader  reader
 	spinner spinner       // the reader's alone
 	ready   chan struct{} // closed when INIT is answered
 	done    chan struct{}

@@ -50,20 +50,57 @@ func newExchange() *exchange {
 func (x *exchange) header() *fuse.InHeader { return (*fuse.InHeader)(unsafe.Pointer(&x.in)) }
 
 // serve is the one reader. It answers quick requests itself, which spares them
-// a switch of threads. Before a slow one it starts its successor.
+// a switch of threads. A request that turns out to be slow starts a successor.
 func (c *Conn) serve() {
 	for c.await(-1) {
 		x := newExchange()
 		for size := c.next(x); size > 0; size = c.next(x) {
+			c.reader.begin(x)
 			if c.slow(x) {
-				c.serving.Go(c.serve)
-				c.answer(x, size)
+				c.Relieve()
+			}
+			c.answer(x, size)
+			if !c.reader.end(x) {
 				exchanges.Put(x)
 				return
 			}
-			c.answer(x, size)
 		}
 		exchanges.Put(x)
+	}
+}
+
+// reader knows which request the reader is answering itself.
+type reader struct {
+	mu        sync.Mutex
+	answering *exchange // nil between requests
+}
+
+func (r *reader) begin(x *exchange) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.answering = x
+}
+
+// end reports whether the goroutine that answered x is still the reader.
+func (r *reader) end(x *exchange) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.answering != x {
+		return false
+	}
+	r.answering = nil
+	return true
+}
+
+// Relieve starts a new reader if the present one is answering a request. A
+// request calls it before it waits, so that the others are served meanwhile. A
+// needless call does no harm.
+func (c *Conn) Relieve() {
+	c.reader.mu.Lock()
+	defer c.reader.mu.Unlock()
+	if c.reader.answering != nil {
+		c.reader.answering = nil
+		c.serving.Go(c.serve)
 	}
 }
 
