@@ -123,11 +123,14 @@ func (c *catalog) plugin(ctx context.Context, name string, custom settings.Custo
 		return nil, err
 	}
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	if known := c.plugins[key]; known != nil {
-		return known, p.Close()
+	known = c.plugins[key]
+	if known == nil {
+		c.plugins[key] = p
 	}
-	c.plugins[key] = p
+	c.mu.Unlock()
+	if known != nil {
+		return known, p.Close() // this waits for the process to end
+	}
 	return p, nil
 }
 

@@ -165,6 +165,8 @@ func (e *Engine) sweepContainers(ctx context.Context) {
 }
 
 func (e *Engine) sweepDocks(ctx context.Context, endpoints []container.Endpoint) error {
+	// An engine that does not answer is waited for before others are kept out.
+	docks, unreached := e.dockAll(ctx, endpoints)
 	if !e.docks.working.TryLock() {
 		return errors.New("a sandbox is busy with its containers; try again later")
 	}
@@ -173,12 +175,9 @@ func (e *Engine) sweepDocks(ctx context.Context, endpoints []container.Endpoint)
 	if err != nil {
 		return err
 	}
-	for _, at := range endpoints {
-		dock, failure := e.dock(ctx, at)
-		if failure == nil {
-			failure = dock.Sweep(ctx, needed)
-		}
-		err = errors.Join(err, failure)
+	err = unreached
+	for _, dock := range docks {
+		err = errors.Join(err, dock.Sweep(ctx, needed))
 	}
 	dir := filepath.Join(e.dir, containersDir)
 	files, failure := os.ReadDir(dir)

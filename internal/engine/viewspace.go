@@ -29,7 +29,7 @@ func newViewSpace(s *sandbox) *viewSpace {
 	v := &viewSpace{s: s}
 	v.view = fusefs.NewView(s.trees, s.now().Work, fusefs.Options{
 		Budget: s.e.budget, NewIno: s.newIno, Pin: s.e.store.Pin, StatDir: s.e.dir,
-		Sync: v.sync, Dirtied: v.saveSoon, Admit: s.admit, Owner: s.owner,
+		Sync: v.sync, Dirtied: v.saveSoon, Admit: v.admit, Owner: s.owner,
 	})
 	return v
 }
@@ -103,6 +103,45 @@ func (v *viewSpace) replace(_ context.Context, plan func(snapshot.Entry) (transi
 	return v.s.e.store.Sync()
 }
 
+// replacerFor returns the workspace's replace for a checkpoint of that kind.
+// Updates and undos merge, which may take long and may run git.
+func (s *sandbox) replacerFor(kind snapshot.Kind) func(context.Context, func(snapshot.Entry) (transition, error)) error {
+	if v, ok := s.space.(*viewSpace); ok && (kind == snapshot.KindUpdate || kind == snapshot.KindUndo) {
+		return v.replaceUnfrozen
+	}
+	return s.space.replace
+}
+
+// errOutdated says that the sandbox changed while a plan was made.
+var errOutdated = errors.New("the plan is out of date")
+
+// replaceUnfrozen is replace for a plan that may be slow and can be repeated.
+// Programs go on writing while it runs, and if one does, it runs again. So that
+// a constant writer cannot put it off for ever, the last run holds them up.
+func (v *viewSpace) replaceUnfrozen(ctx context.Context, plan func(snapshot.Entry) (transition, error)) error {
+	const unfrozenRuns = 2
+	for range unfrozenRuns {
+		planned, err := v.s.present(ctx)
+		if err != nil {
+			return err
+		}
+		t, err := plan(planned)
+		if err != nil {
+			return err
+		}
+		err = v.replace(ctx, func(present snapshot.Entry) (transition, error) {
+			if present != planned {
+				return transition{}, errOutdated
+			}
+			return t, nil
+		})
+		if !errors.Is(err, errOutdated) {
+			return err
+		}
+	}
+	return v.replace(ctx, plan)
+}
+
 func (v *viewSpace) swap(plan func(snapshot.Entry) (transition, error)) (*fusefs.Swapped, error) {
 	s := v.s
 	s.pub.Lock()
@@ -122,6 +161,16 @@ func (v *viewSpace) swap(plan func(snapshot.Entry) (transition, error)) (*fusefs
 		v.saveSoon()
 	}
 	return swapped, err
+}
+
+// admit serves a write. One that seems not to fit has the sandbox counted anew,
+// which is slow.
+func (v *viewSpace) admit(unsaved int64) error {
+	if v.s.fits(unsaved) {
+		return nil
+	}
+	v.view.Relieve()
+	return v.s.admit(unsaved)
 }
 
 // sync serves fsync.
