@@ -98,7 +98,7 @@ func (s *sandbox) saveStray(ctx context.Context, before string) error {
 // given kind, after saving unsaved work. plan gets a draft that holds the
 // present state, and changes it to the wanted one.
 func (s *sandbox) rewrite(ctx context.Context, kind snapshot.Kind, plan func(*snapshot.Checkpoint) error) (t transition, err error) {
-	err = s.space.replace(ctx, func(present snapshot.Entry) (transition, error) {
+	err = s.replacerFor(kind)(ctx, func(present snapshot.Entry) (transition, error) {
 		head := s.head()
 		c := following(head, kind, present)
 		if err := plan(&c); err != nil {
