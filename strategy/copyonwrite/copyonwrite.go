@@ -1,7 +1,7 @@
 // Package copyonwrite is the strategy copy_on_write: a plain directory of
 // reflinks to the source's files, or of copies where the filesystem has none.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package copyonwrite
 
 import (

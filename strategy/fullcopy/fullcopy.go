@@ -1,7 +1,7 @@
 // Package fullcopy is the strategy filesystem_copy: a plain directory, written
 // from the store, that shares nothing with its source.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package fullcopy
 
 import (

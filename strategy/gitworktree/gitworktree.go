@@ -1,7 +1,7 @@
 // Package gitworktree is the strategy git_worktree: a real worktree of the
 // source's repository, at its HEAD, on the new branch snapfs/NAME.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package gitworktree
 
 import (

@@ -1,7 +1,7 @@
 // Package none is the strategy without isolation. The sandbox is the source
 // itself, so there is nothing to make and nothing that may be removed.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package none
 
 import (

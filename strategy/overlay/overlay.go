@@ -4,7 +4,7 @@
 // The lower layer is written from the store and never changes. It cannot be the
 // source, since an overlay is undefined once its lower layer is edited.
 //
-// A runner chooses it by name. This package may change between releases.
+// A runner chooses it by name.
 package overlay
 
 import (
