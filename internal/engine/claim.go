@@ -1,10 +1,6 @@
 package engine
 
 import (
-	"errors"
-	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"strconv"
 
@@ -37,7 +33,7 @@ func (e *Engine) claimNew(name, stem, path string, placed bool) (*claim, error) 
 			"a sandbox named %s exists\nChoose another name, bring it back with \"snapfs mount -s %[1]s\", or remove it with \"snapfs rm -s %[1]s\".", name)
 	}
 	if placed && path == "" {
-		path = filepath.Join(e.dir, mountsDir, name)
+		path = e.defaultPlace(name)
 	}
 	return e.claimLocked(name, path)
 }
@@ -110,29 +106,13 @@ func (e *Engine) wantedDir(cwd, dir api.Text, source string) (string, error) {
 	return path, nil
 }
 
-// prepare makes sure that path is an empty directory.
-func prepare(path string) (place, error) {
-	p := place{Path: api.Text(path)}
-	dir, err := os.Open(path + "/")
-	if errors.Is(err, fs.ErrNotExist) {
-		p.Made = true
-		return p, os.MkdirAll(path, 0o755)
+// defaultPlace returns a place in the store for a sandbox. It passes over those
+// in which files were left behind.
+func (e *Engine) defaultPlace(name string) string {
+	first := filepath.Join(e.dir, mountsDir, name)
+	path := first
+	for n := 2; len(place{Path: api.Text(path)}.Names()) > 0; n++ {
+		path = first + idMark + strconv.Itoa(n)
 	}
-	if err != nil {
-		return p, err
-	}
-	defer dir.Close()
-	if _, err = dir.Readdirnames(1); err == nil {
-		return p, api.Errorf(api.ErrExists, "%s is not empty\nChoose an empty directory, or a new one.", report.Quote(path))
-	} else if !errors.Is(err, io.EOF) {
-		return p, err
-	}
-	return p, nil
-}
-
-// vacate removes the directory if snapfs made it and it is still empty.
-func (p place) vacate() {
-	if p.Made {
-		_ = os.Remove(string(p.Path)) // what someone put there meanwhile is theirs
-	}
+	return path
 }

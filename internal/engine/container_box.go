@@ -108,9 +108,17 @@ func (s *sandbox) putBox(b *box) error {
 	}
 	boxes := maps.Clone(old)
 	boxes[b.key] = *b
+	// The disk comes first, so that after a failure the next call sees a change too.
+	if err := s.saveBoxes(old, boxes); err != nil {
+		return err
+	}
 	s.fleet.mu.Lock()
+	defer s.fleet.mu.Unlock()
 	s.fleet.byKey = boxes
-	s.fleet.mu.Unlock()
+	return nil
+}
+
+func (s *sandbox) saveBoxes(old, boxes map[string]box) error {
 	before, err := json.Marshal(old)
 	after, failure := json.Marshal(boxes)
 	if err := errors.Join(err, failure); err != nil || string(before) == string(after) {

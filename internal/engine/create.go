@@ -8,6 +8,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/internal/routing"
+	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -74,12 +75,18 @@ func (e *Engine) establish(ctx context.Context, name string, cwd, dir api.Text, 
 	defer e.release(c)
 	defer func() {
 		if err != nil {
-			where.vacate()
+			where.Vacate()
 		}
 	}()
 	from, err := start()
 	if err != nil {
 		return nil, err
+	}
+	if c.path != "" {
+		// An import takes time, in which the directory may have been put to use.
+		if where, err = where.TakeEmpty(); err != nil {
+			return nil, err
+		}
 	}
 	from.first.Kind, from.first.Time = snapshot.KindCreate, time.Now()
 	head := from.pulled
@@ -91,7 +98,8 @@ func (e *Engine) establish(ctx context.Context, name string, cwd, dir api.Text, 
 	// A view is whole as soon as its record is. The others are made on disk, and
 	// what a crash leaves of that is cleared away.
 	rec := record{
-		setup: r.setup, place: where, Created: head.Time, Work: head.Tree, LastIno: from.lastIno, Doomed: r.Strategy != strategy.Snapshot,
+		setup: r.setup, place: where, Store: workdir.HomeAt(e.dir),
+		Created: head.Time, Work: head.Tree, LastIno: from.lastIno, Doomed: r.Strategy != strategy.Snapshot,
 	}
 	if from.pulled != nil {
 		rec.Created, rec.GivenUp, rec.Pulled = from.first.Time, from.givenUp, imports{}.with(0, head.Number)
@@ -117,7 +125,7 @@ func (e *Engine) settle(name string, cwd, dir api.Text, r resource) (*claim, pla
 	}
 	var where place
 	if placed {
-		if where, err = prepare(c.path); err != nil {
+		if where, err = (place{Path: api.Text(c.path)}).TakeEmpty(); err != nil {
 			e.release(c)
 		}
 	} else if r.Strategy == strategy.None {
@@ -145,8 +153,7 @@ func (s *sandbox) open(ctx context.Context, exact bool) error {
 		err = s.amend(func(st *state) { st.Doomed = false })
 	}
 	if err != nil {
-		ctx := context.WithoutCancel(ctx)
-		return errors.Join(err, s.space.detach(ctx), s.destroy(ctx, true))
+		return errors.Join(err, s.clearAway(context.WithoutCancel(ctx), true))
 	}
 	return nil
 }

@@ -47,6 +47,9 @@ func (s *sandbox) ownsState(what string) error {
 
 // ask makes one call to the strategy. A panic in it fails only that call.
 func (d *delegate) ask(ctx context.Context, fn func(strategy.Strategy, strategy.SandboxRef) error) (err error) {
+	if err := d.s.refuseIfCopied(); err != nil {
+		return err
+	}
 	st := d.s.now()
 	impl, err := d.s.e.catalog.implementation(ctx, st.setup)
 	if err != nil {
@@ -72,14 +75,14 @@ func (d *delegate) ask(ctx context.Context, fn func(strategy.Strategy, strategy.
 	return err
 }
 
-// loss says why the sandbox is gone, if that is known.
+// loss says why the sandbox is gone or out of reach, if that is known.
 func (s *sandbox) loss() error {
 	if d := s.delegate(); d != nil {
 		if err := d.lost.Load(); err != nil {
 			return *err
 		}
 	}
-	return nil
+	return s.refuseIfCopied()
 }
 
 func (d *delegate) isMount() bool                { return false }
@@ -138,7 +141,7 @@ func (d *delegate) create(ctx context.Context, _ bool) error {
 }
 
 func (d *delegate) discard(ctx context.Context) error {
-	if d.s.now().Ref == nil {
+	if st := d.s.now(); st.Ref == nil || st.CopiedFrom != "" {
 		return nil
 	}
 	return d.ask(ctx, func(impl strategy.Strategy, ref strategy.SandboxRef) error { return impl.Cleanup(ctx, ref) })
@@ -147,6 +150,9 @@ func (d *delegate) discard(ctx context.Context) error {
 func (d *delegate) cut(ctx context.Context) (snapshot.Entry, error) {
 	if st := d.s.now(); st.Doomed {
 		return st.Work, nil
+	}
+	if err := d.s.refuseIfCopied(); err != nil {
+		return snapshot.Entry{}, err
 	}
 	return d.observe(ctx)
 }

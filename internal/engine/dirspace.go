@@ -3,15 +3,15 @@ package engine
 import (
 	"context"
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 
-	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // dirSpace is the workspace of a strategy that makes a real directory. Its
@@ -23,6 +23,8 @@ type dirSpace struct {
 	// mounter is the driver, if its directory is a mount; up says that it is mounted.
 	mounter workdir.Mounter
 	up      atomic.Bool
+	// mounting is held while the mount is made, ended or read.
+	mounting sync.Mutex
 }
 
 func newDirSpace(s *sandbox, driver workdir.Driver) *dirSpace {
@@ -34,11 +36,14 @@ func (d *dirSpace) spec() workdir.Spec {
 	s := d.s
 	return workdir.Spec{
 		Name: s.name, Source: s.source(), Path: s.path(), Private: filepath.Join(s.e.dir, privateDir, s.name),
-		AllowOther: s.now().AllowOther, Trees: s.trees,
+		Made: s.now().Made, AllowOther: s.now().AllowOther, Trees: s.trees,
 	}
 }
 
 func (d *dirSpace) isMount() bool { return d.mounter != nil }
+
+// isPlain reports whether the sandbox's files lie in a directory of their own.
+func (d *dirSpace) isPlain() bool { return !d.isMount() && d.s.now().Strategy != strategy.None }
 
 func (d *dirSpace) attached() bool {
 	if d.isMount() {
@@ -51,7 +56,10 @@ func (d *dirSpace) create(ctx context.Context, exact bool) error {
 	s, spec := d.s, d.spec()
 	first := *s.head()
 	// A namesake that was removed by force may have left things there.
-	if err := errors.Join(workdir.Clear(spec.Private), os.MkdirAll(spec.Private, 0o700)); err != nil {
+	if err := workdir.Clear(spec.Private); err != nil {
+		return err
+	}
+	if err := os.MkdirAll(spec.Private, 0o700); err != nil {
 		return err
 	}
 	making := ctx
@@ -73,6 +81,12 @@ func (d *dirSpace) create(ctx context.Context, exact bool) error {
 	if err != nil {
 		return err
 	}
+	// A driver that keeps files of its own is not bound to the tree.
+	if _, free := d.driver.(workdir.Excluder); d.isPlain() && !free {
+		if err := d.refuseAdditions("", first.Tree, made); err != nil {
+			return err
+		}
+	}
 	if exact {
 		return s.land(ctx, landing{Dir: s.now().Path, From: made, To: first.Tree, Exact: true}, s.head())
 	}
@@ -80,21 +94,22 @@ func (d *dirSpace) create(ctx context.Context, exact bool) error {
 	return s.restart(first)
 }
 
-func (d *dirSpace) discard(ctx context.Context) error {
-	spec := d.spec()
-	if err := d.driver.Remove(ctx, spec); err != nil {
-		return err
-	}
-	return os.RemoveAll(spec.Private)
-}
-
 func (d *dirSpace) attach(ctx context.Context) error {
 	if !d.isMount() {
 		return nil
 	}
-	err := d.mounter.Mount(ctx, d.spec())
+	d.mounting.Lock()
+	defer d.mounting.Unlock()
+	err := d.mount(ctx)
 	d.up.Store(err == nil)
 	return err
+}
+
+func (d *dirSpace) mount(ctx context.Context) error {
+	if err := d.endPeek(ctx); err != nil {
+		return err
+	}
+	return d.mounter.Mount(ctx, d.spec())
 }
 
 func (d *dirSpace) detach(ctx context.Context) error {
@@ -107,11 +122,32 @@ func (d *dirSpace) detach(ctx context.Context) error {
 		return err
 	}
 	defer release()
-	if err := d.mounter.Unmount(ctx, d.spec()); err != nil {
+	wasMounted, err := d.unmount(ctx)
+	if err != nil || !wasMounted || !d.s.now().Made || d.s.unreadable != nil {
 		return err
 	}
-	d.up.Store(false)
+	// The driver may have replaced a mount point that snapfs made.
+	id, _ := workdir.Identify(d.s.path())
+	d.s.pub.Lock()
+	defer d.s.pub.Unlock()
+	st := *d.s.now()
+	st.DirID = id
+	_ = d.s.insist(st) // The next save tries again.
 	return nil
+}
+
+func (d *dirSpace) unmount(ctx context.Context) (wasMounted bool, err error) {
+	d.mounting.Lock()
+	defer d.mounting.Unlock()
+	if err := d.endPeek(ctx); err != nil {
+		return false, err
+	}
+	wasMounted = d.mounter.Mounted(d.spec())
+	if err := d.mounter.Unmount(ctx, d.spec()); err != nil {
+		return wasMounted, err
+	}
+	d.up.Store(false)
+	return wasMounted, nil
 }
 
 func (d *dirSpace) hold(ctx context.Context) (context.Context, func(), error) {
@@ -119,27 +155,25 @@ func (d *dirSpace) hold(ctx context.Context) (context.Context, func(), error) {
 }
 
 func (d *dirSpace) cut(ctx context.Context) (snapshot.Entry, error) {
-	st := d.s.now()
-	if st.Doomed || d.isMount() && !d.up.Load() {
+	if st := d.s.now(); st.Doomed {
 		return st.Work, nil
 	}
-	if d.isMount() && !d.mounter.Mounted(d.spec()) {
-		// Someone unmounted it, perhaps with changes that were not saved.
-		if err := d.attach(ctx); err != nil {
-			return snapshot.Entry{}, err
-		}
+	if d.isMount() {
+		return d.cutLayers(ctx)
 	}
 	return d.read(ctx)
 }
 
 func (d *dirSpace) read(ctx context.Context) (snapshot.Entry, error) {
-	s := d.s
-	tree, err := s.e.importDir(ctx, s.path(), s.now().Exclude)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = api.Errorf(api.ErrLost, "the sandbox's directory %s is gone\nMake it again, empty, and \"snapfs restore %d\" fills it.",
-			report.Quote(s.path()), s.head().Number)
+	if err := d.check(); err != nil {
+		return snapshot.Entry{}, err
 	}
-	return tree, err
+	tree, err := d.s.e.importDir(ctx, d.s.path(), d.s.now().Exclude)
+	if err != nil {
+		return tree, d.explainGone(err)
+	}
+	// Again, since it may have been replaced just before the import opened it.
+	return tree, d.check()
 }
 
 func (d *dirSpace) replace(ctx context.Context, plan func(snapshot.Entry) (transition, error)) (err error) {
@@ -155,6 +189,9 @@ func (d *dirSpace) replace(ctx context.Context, plan func(snapshot.Entry) (trans
 		return err
 	}
 	defer release()
+	if err := d.refill(ctx); err != nil {
+		return err
+	}
 	present, err := s.present(ctx)
 	if err != nil {
 		return err

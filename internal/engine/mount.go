@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"os"
 
 	"github.com/snapfs-go/snapfs/fusefs"
 	"github.com/snapfs-go/snapfs/internal/api"
@@ -50,7 +49,13 @@ func (e *Engine) Mount(ctx context.Context, req api.MountRequest) (api.Sandbox, 
 
 // mountAt makes sure that the sandbox is usable.
 func (s *sandbox) mountAt(ctx context.Context, path string) error {
+	if d, ok := s.space.(*dirSpace); ok {
+		if err := d.reach(ctx); err != nil {
+			return err
+		}
+	}
 	if s.space.attached() {
+		s.noteStrays(ctx)
 		return nil
 	}
 	if !s.space.isMount() {
@@ -69,22 +74,24 @@ func (s *sandbox) mountAt(ctx context.Context, path string) error {
 	}
 	if err = s.attachAt(ctx, path); err == nil {
 		s.setProblem("", nil)
+		s.noteStrays(ctx)
 	}
 	return err
 }
 
 func (s *sandbox) attachAt(ctx context.Context, path string) error {
 	old := s.now().record
-	where, moved := old.place, path != string(old.Path)
-	if moved || !old.Mounted {
-		var err error
-		if where, err = prepare(path); err != nil {
-			return err
-		}
-		where.Made = where.Made || !moved && old.Made
+	moved := path != string(old.Path)
+	var where place
+	var err error
+	if moved {
+		where, err = place{Path: api.Text(path)}.TakeEmpty()
+		s.covered.Store(nil)
 	} else {
-		// After a crash a kernel's mount may still stand here, alive or dead.
-		_ = os.MkdirAll(path, 0o755)
+		where, err = s.takeMountPoint(ctx)
+	}
+	if err != nil {
+		return err
 	}
 	// Recorded first, so that a crash leaves no mount that nobody knows of.
 	if !old.Mounted || where != old.place {
@@ -94,12 +101,12 @@ func (s *sandbox) attachAt(ctx context.Context, path string) error {
 	}
 	if err := s.space.attach(ctx); err != nil {
 		if moved {
-			where.vacate()
+			where.Vacate()
 		}
 		return errors.Join(err, s.amend(func(st *state) { st.place, st.Mounted = old.place, old.Mounted }))
 	}
 	if moved {
-		old.vacate()
+		vacate(ctx, old.place)
 	}
 	return nil
 }
@@ -114,6 +121,7 @@ func (e *Engine) Unmount(ctx context.Context, t api.Target) (api.Sandbox, error)
 		}
 		if err == nil {
 			err = s.unmount(context.WithoutCancel(ctx))
+			s.noteStrays(ctx)
 		}
 		return s.describe(), err
 	})
@@ -121,9 +129,17 @@ func (e *Engine) Unmount(ctx context.Context, t api.Target) (api.Sandbox, error)
 
 func (s *sandbox) unmount(ctx context.Context) error {
 	s.haltBound(ctx)
-	detachErr := s.space.detach(ctx)
-	if _, err := s.present(ctx); err != nil {
-		return errors.Join(detachErr, err)
+	var saveErr, detachErr error
+	if d := s.layered(); d != nil {
+		// An overlay is read through its mount. A failure loses nothing, since the layers stay.
+		saveErr = d.saveLayers(ctx)
+		detachErr = d.detach(ctx)
+	} else {
+		detachErr = s.space.detach(ctx)
+		_, saveErr = s.present(ctx)
+	}
+	if saveErr != nil {
+		return errors.Join(detachErr, saveErr)
 	}
 	return errors.Join(detachErr, s.amend(func(st *state) { st.Mounted = detachErr != nil }))
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -46,18 +47,19 @@ type setup struct {
 }
 
 // place is where a sandbox stands.
-type place struct {
-	Path api.Text `json:"path"`
-	// Made says that snapfs made the directory, and so removes it.
-	Made bool `json:"made,omitempty"`
-}
+type place = workdir.Place
 
 // record is all that is stored of a sandbox. One ref names it, so its history
 // and its working tree always change together.
 type record struct {
 	setup
 	place
-	Created time.Time `json:"created"`
+	// Store is the store that the record was written in.
+	Store workdir.Home `json:"store,omitzero"`
+	// CopiedFrom is the store to which the sandbox's files belong, if this one is
+	// only a copy of it. The history can be read, and nothing else.
+	CopiedFrom api.Text  `json:"copied_from,omitempty"`
+	Created    time.Time `json:"created"`
 	// Doomed says that the sandbox is half made or half removed. It is never
 	// used, since its missing files would look like deletions.
 	Doomed bool `json:"doomed,omitempty"`

@@ -3,7 +3,6 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -56,6 +55,7 @@ func (e *Engine) load(name string, h cas.Hash) *sandbox {
 		st.Work, st.Landing, st.Strategy = emptyTree, nil, cmp.Or(st.Strategy, strategy.Snapshot)
 	}
 	s := e.newSandbox(name, st)
+	err = cmp.Or(err, s.rehome())
 	s.unreadable = err
 	s.setProblem("read the sandbox", err)
 	e.mu.Lock()
@@ -74,8 +74,11 @@ func (s *sandbox) revive(ctx context.Context) {
 		return
 	}
 	if s.now().Doomed {
-		s.setProblem("clear away the sandbox", errors.Join(s.space.detach(ctx), s.destroy(ctx, false)))
+		s.setProblem("clear away the sandbox", s.clearAway(ctx, false))
 		return
+	}
+	if err := s.catchUpRecord(); err != nil {
+		s.e.opts.Log.Error("cannot record which store holds the sandbox", "sandbox", s.name, "error", err)
 	}
 	if s.now().Mounted && s.space.isMount() && !s.space.attached() {
 		s.setProblem("mount the sandbox again", s.mountAgain(ctx))
@@ -83,9 +86,20 @@ func (s *sandbox) revive(ctx context.Context) {
 	if s.now().Strategy == strategy.TransactionRollback {
 		_, _ = s.delegate().diff(ctx) // finds it lost, with its last owner's connection
 	}
-	if err := s.resumeLanding(ctx); err != nil {
+	if err := s.resume(ctx); err != nil {
 		s.setProblem("recover", err)
 	}
+}
+
+// catchUpRecord stores the sandbox's state if its record lags.
+func (s *sandbox) catchUpRecord() error {
+	s.pub.Lock()
+	behind := s.behind
+	s.pub.Unlock()
+	if !behind {
+		return nil
+	}
+	return s.amend(func(*state) {})
 }
 
 func (s *sandbox) mountAgain(ctx context.Context) error {

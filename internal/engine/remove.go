@@ -35,10 +35,13 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 	if err := s.refuseIfRunning(); err != nil {
 		return err
 	}
+	// Nobody has looked at the files of a sandbox that is half made or half removed.
+	s.condemned = force || !s.now().Doomed
+	defer func() { s.condemned = false }()
 	if s.now().Doomed {
-		return errors.Join(s.space.detach(ctx), s.destroy(ctx, force))
+		return s.clearAway(ctx, force)
 	}
-	if err := s.resumeLanding(ctx); err != nil {
+	if err := s.resume(ctx); err != nil {
 		if !force {
 			return err
 		}
@@ -53,6 +56,11 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 	}
 	wasMounted := s.isMounted()
 	s.haltBound(ctx)
+	if d := s.layered(); d != nil && wasMounted && !force {
+		if err := d.saveLayers(ctx); err != nil {
+			return err
+		}
+	}
 	if err := s.space.detach(ctx); err != nil {
 		return err
 	}
@@ -68,12 +76,15 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 }
 
 func (s *sandbox) refuseIfUncommitted(ctx context.Context) error {
-	if s.unreadable != nil {
-		return api.Errorf(api.ErrNeedsForce, "%s cannot be read, and may hold uncommitted changes: %w\nRemove it anyway with --force.", s.name, s.unreadable)
+	if err := cmp.Or(s.unreadable, s.e.store.Doubt()); err != nil {
+		return api.Errorf(api.ErrNeedsForce, "%s cannot be read, and may hold uncommitted changes: %w\nRemove it anyway with --force.", s.name, err)
 	}
 	paths, err := s.uncommitted(ctx)
 	if errors.Is(err, api.ErrLost) && s.hasLedger() {
 		return nil
+	}
+	if err != nil && ctx.Err() == nil {
+		return fmt.Errorf("%s may hold uncommitted changes, which only --force discards: %w", s.name, err)
 	}
 	if err != nil || len(paths) == 0 {
 		return err
@@ -98,7 +109,20 @@ func (s *sandbox) uncommitted(ctx context.Context) (paths []string, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if d, ok := s.space.(*dirSpace); ok {
+		if err := d.refuseIfUnread(present); err != nil {
+			return nil, err
+		}
+	}
 	return changeset.Uncommitted(ctx, s.trees, s.head().Base, present)
+}
+
+// clearAway deletes a sandbox that is half made or half removed.
+func (s *sandbox) clearAway(ctx context.Context, force bool) error {
+	if err := s.space.detach(ctx); err != nil {
+		return err
+	}
+	return s.destroy(ctx, force)
 }
 
 // destroy deletes a detached sandbox. With force, it forgets one whose
@@ -116,14 +140,14 @@ func (s *sandbox) destroy(ctx context.Context, force bool) error {
 		}
 		report.Notef(ctx, "warning: parts of %s may be left behind: %v", s.name, err)
 	}
-	if err := s.forget(); err != nil {
+	if err := s.forget(ctx); err != nil {
 		return err
 	}
 	s.dropContainers(ctx)
 	return nil
 }
 
-func (s *sandbox) forget() error {
+func (s *sandbox) forget(ctx context.Context) error {
 	s.pub.Lock()
 	err := s.e.store.DeleteRef(sandboxRefs + s.name)
 	s.removed = err == nil
@@ -132,7 +156,9 @@ func (s *sandbox) forget() error {
 		return err
 	}
 	s.space.close()
-	s.now().vacate()
+	if s.delegate() == nil && !s.inPlace() && s.now().CopiedFrom == "" {
+		vacate(ctx, s.now().place)
+	}
 	s.leaveGarbage()
 	s.e.mu.Lock()
 	delete(s.e.sandboxes, s.name)

@@ -37,12 +37,16 @@ type sandbox struct {
 	behind bool
 	// removed is set with both op and pub held.
 	removed bool
+	// condemned is set, with op held, while the sandbox is removed at a user's
+	// word. Only then may files go that the store lacks.
+	condemned bool
 
 	state   atomic.Pointer[state]
 	lastIno atomic.Uint64
 	added   atomic.Int64
 	credit  atomic.Int64
 	problem atomic.Pointer[string]
+	covered atomic.Pointer[[]string] // the strays under its mount
 	tags    tagIndex
 	fleet   fleet
 	counted recounts
@@ -120,11 +124,22 @@ func (s *sandbox) begin(ctx context.Context) error {
 	if err := s.lock(ctx); err != nil {
 		return err
 	}
-	err := s.resumeLanding(ctx)
+	err := s.resume(ctx)
 	if err != nil {
 		s.unlock()
 	}
 	return err
+}
+
+// resume completes an interrupted landing. One in the sandbox's own directory
+// must not go to whatever else has that path now.
+func (s *sandbox) resume(ctx context.Context) error {
+	if l := s.now().Landing; l != nil && string(l.Dir) == s.path() && !s.inPlace() {
+		if err := s.mountAt(ctx, s.path()); err != nil {
+			return err
+		}
+	}
+	return s.resumeLanding(ctx)
 }
 
 // publish makes st the sandbox's state. It is durable at the next sync. The

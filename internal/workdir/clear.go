@@ -18,6 +18,11 @@ import (
 // symlink, not even one that stands in dir's place, and deletes nothing while
 // something is mounted inside. A missing dir is clear.
 func Clear(dir string) error {
+	return inside(dir, func(fd dirfd.FD) error { return empty(fd, dir) })
+}
+
+// inside opens dir for deleting, unless it is missing or holds a mount.
+func inside(dir string, fn func(dirfd.FD) error) error {
 	fd, err := unlock(unix.AT_FDCWD, dir)
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return nil
@@ -34,7 +39,7 @@ func Clear(dir string) error {
 		first := filepath.Join(dir, slices.Min(slices.Collect(maps.Keys(mounts))))
 		return api.Errorf(api.ErrBusy, "something is mounted at %s\nUnmount it, then remove the sandbox again.", report.Quote(first))
 	}
-	return empty(fd, dir)
+	return fn(fd)
 }
 
 // unlock opens a directory so that its entries can be deleted.

@@ -1,7 +1,9 @@
 // Package workdir is the contract between the engine and the strategies whose
 // sandbox is a directory that snapfs does not serve itself. Such a strategy only
-// makes and removes the directory. The engine finds its changes by importing
+// fills or mounts the directory. The engine finds its changes by importing
 // it, and does history, diff, restore, merge and commit.
+//
+// The package also tells a sandbox's directory from any other, and empties it.
 package workdir
 
 import (
@@ -18,6 +20,11 @@ type Spec struct {
 	Source string
 	// Path is where the sandbox stands.
 	Path string
+	// Made says that snapfs made the directory at Path, and so may replace it.
+	Made bool
+	// Proven tells Remove that the user asked for it, and that the sandbox was
+	// the engine's own. Otherwise it must spare whatever may hold someone's work.
+	Proven bool
 	// Private is a directory in the store for the driver's own use. It exists
 	// from before Create until after Remove.
 	Private string
@@ -37,9 +44,9 @@ type Driver interface {
 	// Create makes of it becomes a new sandbox's base; a fork is then brought
 	// to tree by the engine. After a failure the engine calls Remove.
 	Create(ctx context.Context, spec Spec, tree snapshot.Entry) error
-	// Remove deletes all that was made for the sandbox, leaving spec.Path
-	// empty or gone. Parts may be missing already. It never touches the user's
-	// own files, and never crosses into a mount that someone made inside.
+	// Remove deletes what was made for the sandbox besides its files, which the
+	// engine has taken out of spec.Path. Parts may be missing already. It never
+	// touches the user's own files, and never crosses into a mount.
 	Remove(ctx context.Context, spec Spec) error
 }
 
@@ -54,6 +61,9 @@ type Mounter interface {
 	Unmount(ctx context.Context, spec Spec) error
 	// Mounted reports whether the sandbox stands at spec.Path right now.
 	Mounted(spec Spec) bool
+	// Stamp returns a text that changes whenever the sandbox's files do, mounted
+	// or not. It is empty if that cannot be told.
+	Stamp(spec Spec) string
 }
 
 // Excluder is a driver that keeps files of its own in the sandbox.

@@ -44,7 +44,7 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry
 	return nil
 }
 
-func (driver) Remove(_ context.Context, spec workdir.Spec) error { return workdir.Clear(spec.Path) }
+func (driver) Remove(context.Context, workdir.Spec) error { return nil }
 
 type cloner struct {
 	source                         dirfd.FD

@@ -22,4 +22,4 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry
 	return workdir.Fill(ctx, spec, spec.Path, tree, nil)
 }
 
-func (driver) Remove(_ context.Context, spec workdir.Spec) error { return workdir.Clear(spec.Path) }
+func (driver) Remove(context.Context, workdir.Spec) error { return nil }

@@ -114,10 +114,30 @@ func registration(repo, path string) string {
 	return ""
 }
 
-func (driver) Remove(ctx context.Context, spec workdir.Spec) error {
-	if err := workdir.Clear(spec.Path); err != nil {
-		return err
+// unregister makes repo forget the sandbox's worktree. "git worktree remove"
+// refuses a damaged one, and "prune" would take the user's too.
+func unregister(ctx context.Context, repo string, spec workdir.Spec) error {
+	dir := registration(repo, spec.Path)
+	if dir == "" {
+		return nil
 	}
+	if !spec.Proven {
+		// The user may have added a worktree of their own at the same path.
+		head, _ := git(ctx, dir, "--git-dir=.", "symbolic-ref", "--quiet", "HEAD")
+		if head != "refs/heads/"+branchOf(spec) {
+			return nil
+		}
+		pointer := filepath.Join(spec.Path, ".git")
+		if text, _ := os.ReadFile(pointer); strings.HasSuffix(string(text), "/worktrees/"+filepath.Base(dir)+"\n") {
+			if err := os.Remove(pointer); err != nil {
+				return err
+			}
+		}
+	}
+	return os.RemoveAll(dir)
+}
+
+func (driver) Remove(ctx context.Context, spec workdir.Spec) error {
 	claim, err := os.ReadFile(filepath.Join(spec.Private, claimFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(claim) == 0 {
 		return nil
@@ -125,15 +145,16 @@ func (driver) Remove(ctx context.Context, spec workdir.Spec) error {
 		return err
 	}
 	first, repo, _ := strings.Cut(string(claim), "\n")
-	// "git worktree remove" refuses a damaged worktree, and "prune" would take the user's too.
-	if dir := registration(repo, spec.Path); dir != "" {
-		if err := os.RemoveAll(dir); err != nil {
-			return err
-		}
+	if err := unregister(ctx, repo, spec); err != nil {
+		return err
 	}
 	last := tip(ctx, repo, spec)
 	if last == "" {
 		return ctx.Err()
+	}
+	if last != first && !spec.Proven {
+		report.Notef(ctx, "the branch %s stays, since it has commits of its own", branchOf(spec))
+		return nil
 	}
 	if _, err := git(ctx, repo, "--git-dir=.", "branch", "-D", branchOf(spec)); err != nil {
 		report.Notef(ctx, "warning: the branch %s stays: %v", branchOf(spec), err)

@@ -66,6 +66,10 @@ func (k kernel) Mount(ctx context.Context, spec workdir.Spec) error {
 		return nil
 	case errors.Is(err, unix.EBUSY):
 		return api.Errorf(api.ErrBusy, "a process still holds the sandbox's former mount\nLeave that directory, or let running commands end, and try again.")
+	case errors.Is(err, unix.ESTALE):
+		return api.Errorf(api.ErrUnavailable, "the kernel does not mount an overlay's layers once they have been copied\n"+
+			"Use the first store, or go on from a checkpoint with \"snapfs fork NEW --at REV\". The changed files are in %s.",
+			report.Quote(filepath.Join(spec.Private, upperDir)))
 	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):
 		return api.Errorf(api.ErrUnavailable, noPrivilege+"\nOr use --strategy copy_on_write.")
 	}
@@ -80,6 +84,9 @@ func (k kernel) Unmount(_ context.Context, spec workdir.Spec) error {
 	}
 	if err := unix.Unmount(spec.Path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
 		return fmt.Errorf("unmount %s: %w", report.Quote(spec.Path), err)
+	}
+	if !spec.Made {
+		return nil
 	}
 	return renew(spec.Path)
 }

@@ -9,10 +9,18 @@ package overlay
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/dirfd"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -46,6 +54,34 @@ func (layers) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry
 }
 
 func (layers) Remove(_ context.Context, spec workdir.Spec) error { return workdir.Clear(spec.Private) }
+
+// Stamp sums up the upper layer, which takes every change.
+func (layers) Stamp(spec workdir.Spec) string {
+	upper := filepath.Join(spec.Private, upperDir)
+	sum, now := sha256.New(), dirfd.Now()
+	err := filepath.WalkDir(upper, func(path string, _ fs.DirEntry, err error) error {
+		var st unix.Stat_t
+		if err == nil {
+			err = unix.Lstat(path, &st)
+		}
+		if err != nil {
+			return err
+		}
+		e := snapshot.FromStat(&st)
+		if path == upper {
+			e.Ctime = snapshot.Time{} // Mounting alone changes it.
+		}
+		if !e.Ctime.Std().Before(now) {
+			return errors.New("a further change could get the same time")
+		}
+		_, err = fmt.Fprintf(sum, "%q %o %d %d %v\n", path[len(upper):], e.Mode(), e.Ino, e.Size, e.Ctime)
+		return err
+	})
+	if err != nil {
+		return ""
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
 
 // hardToCopyUp returns the part of dir that begins in the upper layer, and
 // whether there is any. Copying up can part a file from its other names, and

@@ -66,7 +66,10 @@ func (u userspace) Mount(ctx context.Context, spec workdir.Spec) error {
 	if u.Mounted(spec) {
 		return nil
 	}
-	if err := errors.Join(u.Available(), u.Unmount(ctx, spec)); err != nil {
+	if err := u.Available(); err != nil {
+		return err
+	}
+	if err := u.Unmount(ctx, spec); err != nil {
 		return err
 	}
 	cmd, err := start(spec)
