@@ -5,6 +5,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/internal/routing"
@@ -73,6 +74,8 @@ func (e *Engine) establish(ctx context.Context, name string, cwd, dir api.Text, 
 		return nil, err
 	}
 	defer e.release(c)
+	// Only notes are aimed at the new sandbox: after an error it does not exist.
+	ctx, _ = advising(ctx, advice.Scope{Sandbox: c.name})
 	defer func() {
 		if err != nil {
 			where.Vacate()

@@ -14,16 +14,12 @@ import (
 
 // Remove deletes a sandbox with its history.
 func (e *Engine) Remove(ctx context.Context, req api.RemoveRequest) (api.Sandbox, error) {
-	return call(ctx, e, "remove the sandbox", func(ctx context.Context) (api.Sandbox, error) {
-		s, err := e.choose(req.Target)
-		if err != nil {
-			return api.Sandbox{}, err
-		}
+	return choosing(ctx, e, "remove the sandbox", req.Target, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
 		if err := s.lock(ctx); err != nil {
 			return api.Sandbox{}, err
 		}
 		defer s.unlock()
-		err = s.remove(ctx, req.Force)
+		err := s.remove(ctx, req.Force)
 		return s.describe(), err
 	})
 }

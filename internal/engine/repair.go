@@ -136,7 +136,7 @@ func (s *sandbox) noteWaysOut(ctx context.Context, problems []api.Problem) {
 		ways = append(ways, `write or delete the damaged files, or put others there with "snapfs restore REV [PATH]"`)
 	}
 	ways = append(ways,
-		`"snapfs gc --older-than" gives up the files of old checkpoints, damaged ones too`,
+		`"snapfs gc --older-than AGE" gives up the files of old checkpoints, damaged ones too`,
 		`"snapfs fork NAME [--at REV]" goes on from a sound state without this history, and "snapfs rm" then drops it`)
 	report.Notef(ctx, "the rest of %s can be used as it is. To be rid of the damage:%s", s.name, bullets(ways))
 }

@@ -26,6 +26,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 			return out, err
 		}
 		s.noteAgent(ctx, t)
+		s.noteStrays(ctx)
 		head := s.head()
 		out = api.Status{
 			HookFailures: s.hookFailures(), Sandbox: s.describe(), RunningSteps: len(e.stepsOf(s)),
