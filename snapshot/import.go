@@ -42,7 +42,8 @@ type Imported struct {
 // Import stores all that is in dir, which it never writes to. It follows no
 // symlink below dir. Sandbox mounts and the kernel's pseudo filesystems become
 // opaque without being touched; so does, with a warning, whatever cannot be
-// read. Extended attributes are kept for files and directories.
+// read. Extended attributes are kept for files and directories. Git's lock files
+// are left out, and a git directory is read so that its refs have their objects.
 //
 // If nothing changed since opts.Previous, the root is == and nothing is stored.
 func (s *Store) Import(ctx context.Context, dir string, opts ImportOptions) (Imported, error) {
@@ -86,7 +87,7 @@ func (im *importer) run(dir string) (Entry, error) {
 		return Entry{}, fmt.Errorf("list the mounts in it: %w", err)
 	}
 	im.inodes.home = dirfd.Device(&st)
-	root, err := im.walk(&sourceDir{fd: fd, dev: dirfd.Device(&st), local: fd.Local()}, im.entryOf("", &st), im.opts.Previous)
+	root, err := im.walk(&sourceDir{fd: fd, dev: dirfd.Device(&st), local: fd.Local(), since: im.opts.PreviousTime}, im.entryOf("", &st), im.opts.Previous)
 	if err = errors.Join(err, im.ctx.Err()); err != nil {
 		return Entry{}, err
 	}

@@ -52,7 +52,7 @@ func sameStat(a, b *Entry) bool {
 // unchanged reports whether old, from the previous import, still describes the
 // file of which e holds the stat.
 func (im *importer) unchanged(d *sourceDir, e, old *Entry) bool {
-	return sameStat(e, old) && Settled(old.Ctime, im.opts.PreviousTime, d.local)
+	return sameStat(e, old) && Settled(old.Ctime, d.since, d.local)
 }
 
 // Settled reports whether a file with this ctime was at rest when an import

@@ -3,11 +3,13 @@ package snapshot
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/dirfd"
+	"github.com/snapfs-go/snapfs/internal/gitpath"
 )
 
 const (
@@ -48,6 +50,12 @@ type sourceDir struct {
 	depth int
 	dev   uint64
 	local bool
+	// inGit says that it is a .git, or lies in one.
+	inGit bool
+	// since is when the reading began that gave the old entries.
+	since time.Time
+	// postponed names a child that keeps its old entry, to be read later.
+	postponed string
 }
 
 // walk completes e, the entry of d. It stores only what differs from old.
@@ -139,6 +147,9 @@ func pairUp(before *dirCursor, names []string, last bool) (olds []*Entry, remova
 // child returns the entry for one name, absent if it has gone.
 func (im *importer) child(d *sourceDir, name string, old *Entry) (Entry, error) {
 	opaque := Entry{Name: name, Type: TypeOpaque}
+	if name == d.postponed {
+		return *old, nil
+	}
 	if !ValidName(name) {
 		im.warn(Join(d.path, name), fmt.Sprintf("its name is longer than %d bytes", MaxName))
 		return *old, nil
@@ -170,6 +181,9 @@ func (im *importer) attempt(d *sourceDir, name string, old *Entry, last bool) (e
 		return Entry{Name: name}, nil
 	}
 	e = im.entryOf(name, &st)
+	if d.inGit && !e.IsDir() && gitpath.IsLock(Join(d.path, name)) {
+		return Entry{Name: name}, nil
+	}
 	if im.opts.Skip != nil && im.opts.Skip(Join(d.path, name), e.IsDir()) {
 		return Entry{Name: name, Type: TypeOpaque}, nil
 	}
@@ -213,9 +227,15 @@ func (im *importer) descend(parent *sourceDir, name string, old *Entry) (Entry, 
 	if err != nil {
 		return Entry{}, fromSource(err)
 	}
-	d := &sourceDir{fd, Join(parent.path, name), parent.depth + 1, dirfd.Device(&st), parent.local}
+	d := &sourceDir{
+		fd: fd, path: Join(parent.path, name), depth: parent.depth + 1, dev: dirfd.Device(&st),
+		local: parent.local, inGit: parent.inGit || name == ".git", since: parent.since,
+	}
 	if d.dev != parent.dev {
 		d.local = fd.Local()
+	}
+	if d.inGit && isGitDir(d) {
+		return im.walkGit(d, *old)
 	}
 	return im.walk(d, im.entryOf(name, &st), *old)
 }
