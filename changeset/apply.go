@@ -22,8 +22,9 @@ var (
 	ErrIncomplete = disk.ErrIncomplete
 )
 
-// Apply turns plan.Dir from plan.From into plan.To, durably. After an error all
-// is as it was, unless the error is [ErrIncomplete].
+// Apply turns plan.Dir from plan.From into plan.To, durably. It takes git's
+// locks for what it changes in a git directory. After an error all is as it was,
+// but for added git objects, unless the error is [ErrIncomplete].
 func Apply(ctx context.Context, trees *snapshot.Store, plan Plan) (Applied, error) {
 	return disk.Apply(ctx, trees, plan, disk.ApplyOptions{})
 }

@@ -10,8 +10,8 @@ import (
 // ExportOptions adjusts [Export].
 type ExportOptions = disk.ExportOptions
 
-// Export writes a tree, exactly, into a new or empty directory. A failure leaves
-// nothing behind.
+// Export writes a tree, exactly, into a new or empty directory. It leaves out
+// git's lock files. A failure leaves nothing behind.
 func Export(ctx context.Context, trees *snapshot.Store, root snapshot.Entry, dir string, opts ExportOptions) error {
 	return disk.Export(ctx, trees, root, dir, opts)
 }

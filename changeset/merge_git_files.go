@@ -56,8 +56,16 @@ func (m *gitMerge) build() (snapshot.Entry, error) {
 // writeRefs plans the files for the refs of the result, or reports that theirs
 // can be taken as they are.
 func (m *gitMerge) writeRefs() (theirs bool, err error) {
-	if !m.dirs.ours.Exists() || !maps.Equal(m.refs, m.ours.Refs) && maps.Equal(m.refs, m.theirs.Refs) && maps.Equal(m.base.Refs, m.ours.Refs) {
+	if !m.dirs.ours.Exists() {
 		return true, nil
+	}
+	if !maps.Equal(m.refs, m.ours.Refs) && maps.Equal(m.refs, m.theirs.Refs) && maps.Equal(m.base.Refs, m.ours.Refs) {
+		// A "git pack-refs" that has written packed-refs may still be deleting the
+		// loose files, under no lock. Its packed-refs must then stay.
+		packed, err := changedAt(m.Trees, m.dirs.base, m.dirs.ours, "packed-refs")
+		if err != nil || !packed || m.purpose == forUpdate || m.purpose == forBase {
+			return true, err
+		}
 	}
 	texts, err := m.ours.RefFiles(m.refs)
 	maps.Copy(m.texts, texts)
@@ -155,8 +163,12 @@ func joinGitConfigs(path string, base, ours, theirs []byte) ([]byte, bool) {
 		!bytes.HasPrefix(x, []byte("[")) || !bytes.HasPrefix(y, []byte("[")) || !bytes.HasSuffix(x, []byte("\n")) {
 		return nil, false
 	}
+	ourLines := map[string]bool{}
+	for line := range bytes.Lines(x) {
+		ourLines[string(bytes.TrimSpace(line))] = true
+	}
 	for line := range bytes.Lines(y) {
-		if line[0] == '[' && bytes.Contains(x, line) {
+		if line[0] == '[' && ourLines[string(bytes.TrimSpace(line))] {
 			return nil, false
 		}
 	}

@@ -10,6 +10,8 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/dirfd"
 	"github.com/snapfs-go/snapfs/internal/fanout"
+	"github.com/snapfs-go/snapfs/internal/gitpath"
+	"github.com/snapfs-go/snapfs/internal/gitstate"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -30,8 +32,8 @@ type Plan struct {
 	Dir string
 	// From is what Dir holds, and To what it will.
 	From, To snapshot.Entry
-	// Imported is when the import that gave From started. If it is zero, each
-	// file is read again before it is replaced.
+	// Imported is when the import that gave From started. It only saves
+	// listing directories: a file is always read again before it is replaced.
 	Imported time.Time `json:",omitzero"`
 	// Exact also applies differences in modification time alone, those of
 	// directories too, and goes into the user's read-only directories.
@@ -43,6 +45,13 @@ type ApplyOptions struct {
 	// Before is called, concurrently, ahead of each operation that changes or
 	// syncs anything on disk. If it returns an error, that operation fails.
 	Before func(op, path string) error
+	// Displacing is told, after staging, the paths of the files that are to be
+	// replaced or removed. If it returns an error, none is.
+	Displacing func(paths []string) error
+	// StillOpen is told of replaced and removed files that a program may have open
+	// for writing, before they are deleted. It gets their old paths by their
+	// present ones.
+	StillOpen func(paths map[string]string)
 }
 
 // Applied lists, by path, where the directory is not as planned.
@@ -55,8 +64,9 @@ type Applied struct {
 }
 
 // Apply turns plan.Dir from plan.From into plan.To, durably. Opaque entries on
-// either side are left alone. After an error all is as it was, but for the
-// times of directories, unless the error is [ErrIncomplete].
+// either side are left alone, and so are git's locks. After an error all is as it
+// was, but for the times of directories and for added git objects, unless the
+// error is [ErrIncomplete].
 func Apply(ctx context.Context, trees *snapshot.Store, plan Plan, opts ApplyOptions) (Applied, error) {
 	return newApplier(ctx, trees, plan, opts).run()
 }
@@ -77,20 +87,30 @@ func Resume(ctx context.Context, trees *snapshot.Store, plan Plan, opts ApplyOpt
 type applier struct {
 	writer
 	plan   Plan
+	opts   ApplyOptions
 	resume bool
+
+	guards gitstate.Guards
+	// model is the file that our locks are links to, while they are being taken.
+	model       place
+	modelCursor dirfd.Cursor
+	// disturbed holds the git directories in which Resume found something changed.
+	disturbed map[string]bool
 
 	dirs  []*directory // parents first
 	steps []*step
 	// undo takes back, from last to first, all that has been published.
 	undo []func(*dirfd.Cursor) error
 	kept []snapshot.Warning
+	// displaced are the old files outside git directories.
+	displaced []displaced
 }
 
 func newApplier(ctx context.Context, trees *snapshot.Store, plan Plan, opts ApplyOptions) *applier {
 	// Syncs that wait together share one write of the filesystem's journal.
 	const minWorkers = 8
 	o := ops{opts.Before}
-	return &applier{plan: plan, writer: writer{
+	return &applier{plan: plan, opts: opts, disturbed: map[string]bool{}, writer: writer{
 		ops: o, ctx: ctx, trees: trees, sync: &syncer{ops: o}, euid: os.Geteuid(),
 		pool: fanout.New(max(fanout.DiskWorkers(), minWorkers)),
 	}}
@@ -104,7 +124,11 @@ func (a *applier) run() (_ Applied, err error) {
 		return Applied{}, failed("open", a.plan.Dir, err)
 	}
 	defer a.root.Close()
-	for _, phase := range []func() error{a.survey, a.stage, a.publish} {
+	defer a.modelCursor.Close()
+	if a.guards, err = gitstate.GuardsFor(a.trees, a.plan.From, a.plan.To, a.plan.Exact); err != nil {
+		return Applied{}, err
+	}
+	for _, phase := range []func() error{a.survey, a.stage, a.lockGit, a.announce, a.publish} {
 		if err := phase(); err != nil {
 			if undoErr := a.rollBack(); undoErr != nil {
 				return Applied{}, fmt.Errorf("%w: %w, and taking it back failed: %w", ErrIncomplete, err, undoErr)
@@ -138,6 +162,9 @@ func errMoved(path string) error { return failed("check", path, ErrMoved) }
 func (a *applier) moved(path string) error {
 	if !a.resume {
 		return errMoved(path)
+	}
+	if gitDir, _ := gitpath.Split(path); gitDir != "" {
+		a.disturbed[gitDir] = true
 	}
 	a.kept = append(a.kept, snapshot.Warning{Path: path, Reason: "it was changed after the interruption"})
 	return nil

@@ -41,12 +41,13 @@ func (a *applier) holds(at place, e *snapshot.Entry, strict bool) (bool, error) 
 	case e.Type != snapshot.TypeFile:
 		return true, nil
 	}
-	if untouched(&found, e) && snapshot.Settled(e.Ctime, a.plan.Imported, at.dir.Local()) {
-		return true, nil
-	}
+	// Equal times prove nothing: a write through a mapping may leave them as they were.
 	fd, err := at.dir.OpenFile(at.name)
 	if isAny(err, unix.EACCES) { // its own mode shuts us out
 		return found.Mtime == e.Mtime, nil
+	}
+	if vanished(err) {
+		return false, nil
 	}
 	if err != nil {
 		return false, failed("open", at.path, err)

@@ -25,7 +25,8 @@ type ExportOptions struct {
 
 // Export writes a tree into dir, which is new or empty; if it is not, the error
 // is [fs.ErrExist]. It keeps modes, times, extended attributes, hard links and
-// holes, and for root owners and devices. A failure leaves nothing behind.
+// holes, and for root owners and devices. It leaves out git's lock files. A
+// failure leaves nothing behind.
 func Export(ctx context.Context, trees *snapshot.Store, root snapshot.Entry, dir string, opts ExportOptions) error {
 	w := &writer{ctx: ctx, trees: trees, pool: fanout.New(fanout.DiskWorkers()), euid: os.Geteuid(), clone: opts.Clone}
 	if w.devices = w.euid == 0; opts.Sync {

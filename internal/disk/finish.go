@@ -12,7 +12,7 @@ func (a *applier) rollBack() error {
 	c := &dirfd.Cursor{Root: a.root}
 	defer c.Close()
 	if err := a.undoTo(c, 0); err != nil {
-		return errors.Join(err, a.syncDirs())
+		return errors.Join(err, a.unlockGit(""), a.syncDirs())
 	}
 	return a.finish(false)
 }
@@ -32,7 +32,7 @@ func (a *applier) undoTo(c *dirfd.Cursor, n int) error {
 // from here, so it does not heed cancellation, and tries twice.
 func (a *applier) finish(landed bool) (err error) {
 	for range 2 {
-		if err = a.discardHidden(); err == nil {
+		if err = errors.Join(a.unlockGit(""), a.discardHidden()); err == nil {
 			err = a.closeDirs(landed)
 		}
 		if err = a.sync.wait(err); err == nil {

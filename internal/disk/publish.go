@@ -18,7 +18,7 @@ func (a *applier) publish() error {
 		if err == nil && i > 0 && needsSync(a.steps[i-1], s) {
 			err = a.syncDirs()
 		}
-		if err == nil {
+		if err == nil && !a.holdsBack(s) {
 			err = a.take(c, s)
 		}
 		if vanished(err) || isAny(err, unix.EEXIST) || a.resume && errors.Is(err, ErrMoved) {
@@ -28,12 +28,15 @@ func (a *applier) publish() error {
 			return err
 		}
 	}
+	if err := a.checkDisplaced(); err != nil {
+		return err
+	}
 	return a.syncDirs()
 }
 
 // needsSync reports whether a power cut must not keep next and lose last.
 func needsSync(last, next *step) bool {
-	return last.rank != next.rank && (last.rank == rankAddObject || next.rank > rankChange)
+	return last.rank != next.rank && (last.rank == rankAddObject || next.rank > rankChangeGit)
 }
 
 func (a *applier) take(c *dirfd.Cursor, s *step) error {
@@ -62,6 +65,10 @@ func (a *applier) take(c *dirfd.Cursor, s *step) error {
 	switch {
 	case s.action == adjust:
 		return a.takeAdjust(at, s)
+	case s.addsObject():
+		// This is never taken back. Git does not write an object that it finds, so
+		// a "git add" may rely on it at once.
+		return a.move(at.named(a.hidden(s.path, staged)), at)
 	case !expected.Exists():
 		return a.takeAdd(at, s, a.move)
 	}
@@ -80,13 +87,16 @@ func (a *applier) displace(c *dirfd.Cursor, at place, s *step, checked snapshot.
 	if err != nil {
 		return err
 	}
-	old := at.named(a.hidden(s.path, staged))
+	old, home := at.named(a.hidden(s.path, staged)), s.dir
 	if s.aside != nil {
-		old = place{c.Above(s.aside.depth), a.hidden(s.path, aside), s.path}
+		old, home = place{c.Above(s.aside.depth), a.hidden(s.path, aside), s.path}, s.aside
 	}
 	st, err := old.dir.Lstat(old.name)
 	found := snapshot.FromStat(&st)
 	if found.Ctime = checked.Ctime; err == nil && found == checked {
+		if found.Type == snapshot.TypeFile && !s.inGitDir() {
+			a.displaced = append(a.displaced, displaced{home.path, old.name, s.path, found.Size, found.Mtime})
+		}
 		return nil
 	}
 	if err := a.undoTo(c, mark); err != nil {
@@ -115,7 +125,12 @@ func (a *applier) takeAdd(at place, s *step, rename func(from, to place) error) 
 	}
 	a.onUndo(s, func(_ *dirfd.Cursor, at place) error {
 		// It is about to be deleted, and must not take an edit with it.
-		if err := a.expect(at, &s.to, false); err != nil {
+		err := a.expect(at, &s.to, false)
+		if errors.Is(err, ErrMoved) && s.inGitDir() && s.aside == nil {
+			// Git writes some files, such as COMMIT_EDITMSG, under no lock. Its version stays.
+			return nil
+		}
+		if err != nil {
 			return err
 		}
 		return rename(at, at.named(name))

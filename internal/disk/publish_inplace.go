@@ -77,7 +77,15 @@ func (a *applier) setDirAttrs(fd dirfd.FD, path string, from, to snapshot.Xattrs
 }
 
 func (a *applier) takeRemoveDir(at place, s *step) error {
+	if s.inGitDir() || at.name == ".git" {
+		if err := a.unlockGit(s.path); err != nil {
+			return err
+		}
+	}
 	err := a.rmdir(at)
+	if isAny(err, unix.ENOENT) {
+		return nil
+	}
 	if isAny(err, unix.ENOTEMPTY, unix.EEXIST, unix.EBUSY) {
 		if s.to.Exists() && !a.resume {
 			return failed("replace", s.path, fmt.Errorf("the directory holds something excluded, or %w", ErrMoved))

@@ -27,6 +27,12 @@ func inRuns[T any](a *applier, items []T, fn func(c *dirfd.Cursor, item T) error
 // vanished reports that a path no longer leads through directories.
 func vanished(err error) bool { return isAny(err, unix.ENOENT, unix.ENOTDIR, unix.ELOOP) }
 
+// isDeleted reports whether an open directory has been removed, as "git gc" removes empty ones.
+func isDeleted(dir dirfd.FD) bool {
+	st, err := dir.Stat()
+	return err != nil || st.Nlink == 0
+}
+
 // stage writes and syncs all that is new. It is the only phase that needs room
 // on the disk, or files from the store.
 func (a *applier) stage() error {
@@ -46,7 +52,11 @@ func (a *applier) stage() error {
 			return err
 		}
 		s.staged, at.name = true, a.hidden(s.path, staged)
-		return a.write(at, snapshot.Join(s.dir.path, at.name), &s.to)
+		err = a.write(at, snapshot.Join(s.dir.path, at.name), &s.to)
+		if vanished(err) && isDeleted(at.dir) {
+			return errMoved(s.dir.path)
+		}
+		return err
 	})
 	if err == nil {
 		err = a.finishLinks()

@@ -3,6 +3,7 @@ package disk
 import (
 	"strings"
 
+	"github.com/snapfs-go/snapfs/internal/gitpath"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -52,11 +53,14 @@ type step struct {
 // Steps go by rank, so that a git directory is sound at every moment: an object
 // is there for as long as a ref may need it, and a ref that moves between its
 // own file and packed-refs is never in neither. Other names are freed before
-// new ones are taken, which may differ from them in letter case alone.
+// new ones are taken, which may differ from them in letter case alone. As in
+// git, the working files change first, then the index and the refs, and HEAD last.
 const (
 	rankAddObject = iota
 	rankRemove
 	rankChange
+	rankChangeGit
+	rankChangeHead
 	rankRemoveRef
 	rankRemoveObject
 )
@@ -68,14 +72,28 @@ func (s *step) ranked() int {
 	switch removal := s.action == remove || s.action == removeDir; {
 	case s.action == adjustDir || object && s.action == put && !s.from.IsDir() && !ref:
 		return rankAddObject
-	case !removal:
+	case !removal && !s.inGitDir():
 		return rankChange
+	case !removal && strings.HasSuffix(path, "/.git/HEAD/"):
+		return rankChangeHead
+	case !removal:
+		return rankChangeGit
 	case s.dir.replaced || !object && !ref:
 		return rankRemove
 	case object:
 		return rankRemoveObject
 	}
 	return rankRemoveRef
+}
+
+func (s *step) inGitDir() bool {
+	gitDir, _ := gitpath.Split(s.path)
+	return gitDir != ""
+}
+
+// addsObject reports whether the step adds to the objects of a git directory.
+func (s *step) addsObject() bool {
+	return s.rank == rankAddObject && s.action == put && !s.from.Exists() && s.inGitDir() && !strings.Contains(s.path, "/objects/info")
 }
 
 func (a *applier) add(action action, d *directory, path string, from, to *snapshot.Entry) {

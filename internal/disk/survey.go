@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapfs-go/snapfs/internal/gitpath"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -28,6 +29,9 @@ func (a *applier) surveyDir(at place, d, parent *directory) error {
 		return err
 	}
 	fd, err := at.dir.OpenDir(at.name)
+	if vanished(err) {
+		return a.moved(d.path)
+	}
 	if err != nil {
 		return failed("open", d.path, err)
 	}
@@ -87,6 +91,8 @@ func (a *applier) enter(at place, d *directory) (bool, error) {
 func (a *applier) surveyEntry(at place, d *directory, from, to *snapshot.Entry) error {
 	differs := !from.Same(*to) || a.plan.Exact && from.Mtime != to.Mtime
 	switch {
+	case !from.IsDir() && !to.IsDir() && gitpath.IsLock(at.path):
+		return nil
 	case from.Type == snapshot.TypeOpaque && to.Visible():
 		a.skip(at.path, "what is there is excluded or cannot be read")
 		return nil

@@ -32,3 +32,5 @@ func mknod(place, *snapshot.Entry) error { return unix.ENOTSUP }
 func chmodAt(at place, perm uint32) error {
 	return unix.Fchmodat(int(at.dir), at.name, perm, unix.AT_SYMLINK_NOFOLLOW)
 }
+
+func mayHaveWriter(dirfd.FD, string) bool { return true }

@@ -36,3 +36,15 @@ func chmodAt(at place, perm uint32) error {
 	defer dirfd.FD(fd).Close()
 	return unix.Chmod("/proc/self/fd/"+strconv.Itoa(fd), perm)
 }
+
+// mayHaveWriter is false if no program has the file open or mapped for writing.
+// Only then does the kernel grant a read lease, which ends as the file is closed.
+func mayHaveWriter(dir dirfd.FD, name string) bool {
+	fd, err := dir.OpenFile(name)
+	if err != nil {
+		return true
+	}
+	defer fd.Close()
+	_, err = unix.FcntlInt(uintptr(fd), unix.F_SETLEASE, unix.F_RDLCK)
+	return err != nil
+}

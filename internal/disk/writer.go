@@ -11,6 +11,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/dirfd"
 	"github.com/snapfs-go/snapfs/internal/fanout"
+	"github.com/snapfs-go/snapfs/internal/gitpath"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -54,7 +55,7 @@ func (w *writer) write(at place, where string, e *snapshot.Entry) error {
 		return err
 	}
 	switch {
-	case e.Type == snapshot.TypeOpaque:
+	case e.Type == snapshot.TypeOpaque || !e.IsDir() && gitpath.IsLock(at.path):
 		return nil
 	case e.Type == snapshot.TypeSocket || IsEndpoint(*e) && !w.devices:
 		w.skip(at.path, reasonSpecial)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/gitstate"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -98,13 +99,16 @@ func (s *sandbox) saveStray(ctx context.Context, before string) error {
 // given kind, after saving unsaved work. plan gets a draft that holds the
 // present state, and changes it to the wanted one.
 func (s *sandbox) rewrite(ctx context.Context, kind snapshot.Kind, plan func(*snapshot.Checkpoint) error) (t transition, err error) {
-	err = s.replacerFor(kind)(ctx, func(present snapshot.Entry) (transition, error) {
+	draft := func(present snapshot.Entry) (transition, error) {
 		head := s.head()
 		c := following(head, kind, present)
 		if err := plan(&c); err != nil {
 			return t, err
 		}
 		var err error
+		if c.Tree, err = gitstate.WithoutLocks(s.trees, c.Tree, present); err != nil {
+			return t, err
+		}
 		if c.Tree, err = s.attainable(ctx, present, c.Tree); err != nil {
 			return t, err
 		}
@@ -120,7 +124,8 @@ func (s *sandbox) rewrite(ctx context.Context, kind snapshot.Kind, plan func(*sn
 		c.Time, t.tree = time.Now(), c.Tree
 		t.after, err = s.trees.Append(t.before, c)
 		return t, err
-	})
+	}
+	err = replanning(func() error { return s.replacerFor(kind)(ctx, draft) })
 	return t, err
 }
 

@@ -2,13 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/gitstate"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -22,7 +22,10 @@ func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome
 		if d := s.delegate(); d != nil {
 			return d.commit(ctx, req)
 		}
-		if err := errors.Join(s.hasDirectory(), s.fetchResults(ctx)); err != nil {
+		if err := s.hasDirectory(); err != nil {
+			return out, err
+		}
+		if err := s.fetchResults(ctx); err != nil {
 			return out, err
 		}
 		paths, err := s.treePaths(req.Cwd, req.Paths)
@@ -34,28 +37,37 @@ func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome
 			return out, err
 		}
 		defer release()
-		c, notes, err := s.planCommit(ctx, paths, req.Force)
-		if err != nil {
-			return out, err
-		}
-		diff, err := s.listChanges(ctx, c.Source.Before, c.Source.After)
-		if err != nil {
-			return out, err
-		}
-		baseMoves, err := changeset.Differs(ctx, s.trees, s.head().Base, c.Base, nil)
-		if err != nil {
-			return out, err
-		}
-		out.Previous = s.head().Number
-		if !req.DryRun && (baseMoves || len(diff.Changes) > 0 || len(c.Conflicts) < len(s.head().Conflicts)) {
-			if out, err = s.changeSource(ctx, c); err != nil {
-				return out, err
-			}
-		}
-		noteAll(ctx, notes)
-		out.Diff = diff
-		return out, nil
+		err = replanning(func() (err error) {
+			out, err = s.commitOnce(ctx, paths, req)
+			return err
+		})
+		return out, err
 	})
+}
+
+// commitOnce plans a commit against the source as it is now, and lands it.
+func (s *sandbox) commitOnce(ctx context.Context, paths []string, req api.CommitRequest) (out api.Outcome, err error) {
+	c, notes, err := s.planCommit(ctx, paths, req.Force)
+	if err != nil {
+		return out, err
+	}
+	diff, err := s.listChanges(ctx, c.Source.Before, c.Source.After)
+	if err != nil {
+		return out, err
+	}
+	baseMoves, err := changeset.Differs(ctx, s.trees, s.head().Base, c.Base, nil)
+	if err != nil {
+		return out, err
+	}
+	out.Previous = s.head().Number
+	if !req.DryRun && (baseMoves || len(diff.Changes) > 0 || len(c.Conflicts) < len(s.head().Conflicts)) {
+		if out, err = s.changeSource(ctx, c); err != nil {
+			return out, err
+		}
+	}
+	noteAll(ctx, notes)
+	out.Diff = diff
+	return out, nil
 }
 
 // planCommit drafts a commit's checkpoint.
@@ -89,7 +101,11 @@ func (s *sandbox) planCommit(ctx context.Context, paths []string, force bool) (c
 			return c, nil, err
 		}
 	}
-	merged, err := s.merger().Commit(ctx, changeset.Sides{Base: c.Base, Sandbox: present, Source: source},
+	unlocked, err := gitstate.WithoutLocks(s.trees, present, c.Base)
+	if err != nil {
+		return c, nil, err
+	}
+	merged, err := s.merger().Commit(ctx, changeset.Sides{Base: c.Base, Sandbox: unlocked, Source: source},
 		changeset.CommitOptions{Paths: paths, Force: force})
 	if err != nil {
 		return c, nil, err
@@ -133,12 +149,6 @@ func (s *sandbox) changeSource(ctx context.Context, c snapshot.Checkpoint) (out 
 	if err := s.requireSound(ctx, c.Source.Before, c.Source.After); err != nil {
 		return out, err
 	}
-	var notes []string
-	if !s.inPlace() {
-		if notes, err = s.checkWriters(c.Source); err != nil {
-			return out, err
-		}
-	}
 	var t transition
 	if t.before, err = s.holding(ctx, s.head(), c.Tree, string(c.Kind)); err != nil {
 		return out, err
@@ -155,6 +165,5 @@ func (s *sandbox) changeSource(ctx context.Context, c snapshot.Checkpoint) (out 
 	if err != nil {
 		return out, err
 	}
-	noteAll(ctx, notes)
 	return t.outcome(), nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/abspath"
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/disk"
 	"github.com/snapfs-go/snapfs/internal/ignore"
 	"github.com/snapfs-go/snapfs/internal/rawtext"
 	"github.com/snapfs-go/snapfs/internal/report"
@@ -67,6 +68,19 @@ func (e *Engine) importDir(ctx context.Context, dir string, exclude []api.Text) 
 		err = e.noteImported(e.store.Size() - before)
 	}
 	return got.Root, err
+}
+
+// doubtImport corrects an import cache after a landing found that the file at
+// moved was not as imported. The next import reads again all that plan changes.
+func (e *Engine) doubtImport(ref string, plan disk.Plan, moved string) (err error) {
+	last := e.lastImport(ref)
+	if last.Root != plan.From {
+		return e.putRecord(ref, lastImport{Root: plan.From})
+	}
+	if last.Root, err = disk.Doubted(e.trees, plan, moved); err != nil {
+		return err
+	}
+	return e.putRecord(ref, last)
 }
 
 // vouched holds, by its ref, each import cache that was found whole, with the

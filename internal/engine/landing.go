@@ -5,11 +5,14 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io/fs"
+	"path/filepath"
 	"time"
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/disk"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -38,21 +41,54 @@ func (l *landing) plan() changeset.Plan {
 // sandbox's head. The caller has held the directory since it imported l.From.
 func (s *sandbox) land(ctx context.Context, l landing, head *snapshot.Checkpoint) error {
 	l.ID, l.Head = rand.Text(), head.ID
-	if last := s.e.lastImport(importRef(cacheName(string(l.Dir), s.now().Exclude))); last.Root == l.From {
+	cache := importRef(cacheName(string(l.Dir), s.now().Exclude))
+	if last := s.e.lastImport(cache); last.Root == l.From {
 		l.Imported = last.Started
 	}
 	if err := s.amend(func(st *state) { st.Landing = &l }); err != nil {
 		return errors.Join(err, s.endLanding(s.head()))
 	}
-	applied, err := changeset.Apply(ctx, s.trees, l.plan())
+	var writers []string
+	opts := disk.ApplyOptions{StillOpen: func(moved map[string]string) { writers = writerNotes(string(l.Dir), moved) }}
+	if !l.Exact {
+		opts.Displacing = func(paths []string) error { return refuseOpenDatabases(s.merger(), l, paths) }
+	}
+	applied, err := disk.Apply(ctx, s.trees, l.plan(), opts)
 	if errors.Is(err, changeset.ErrIncomplete) {
 		return fmt.Errorf("%w\nThe next command will try to complete it", err)
 	}
+	if moved, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, disk.ErrMoved) {
+		err = errors.Join(err, s.e.doubtImport(cache, l.plan(), moved.Path))
+	}
 	if err != nil {
-		return errors.Join(err, s.endLanding(s.head()))
+		return errors.Join(explainGitBusy(l, err, "Nothing was changed. "), s.endLanding(s.head()))
 	}
 	noteApplied(ctx, l, applied)
+	noteAll(ctx, writers)
 	return s.endLanding(head)
+}
+
+// replanning calls attempt, which imports a directory and lands a change in it,
+// again while the landing finds that the directory is not as it was imported.
+func replanning(attempt func() error) (err error) {
+	const tries = 5
+	for range tries {
+		if err = attempt(); !errors.Is(err, disk.ErrMoved) || errors.Is(err, disk.ErrIncomplete) {
+			break
+		}
+	}
+	return err
+}
+
+// explainGitBusy words an error that comes from a lock of git's, and returns any
+// other as it is. State is a sentence on what has become of the directory.
+func explainGitBusy(l landing, err error, state string) error {
+	lock, ok := errors.AsType[*fs.PathError](err)
+	if !ok || !errors.Is(lock, disk.ErrGitBusy) {
+		return err
+	}
+	return api.Errorf(api.ErrBusy, "git is at work and holds %s\n%sTry again when it has finished. If no git is running, delete that file.",
+		report.Quote(filepath.Join(string(l.Dir), lock.Path)), state)
 }
 
 func (s *sandbox) endLanding(head *snapshot.Checkpoint) error {
@@ -81,13 +117,15 @@ func (s *sandbox) resumeLanding(ctx context.Context) error {
 	head, err := s.trees.Checkpoint(l.Head)
 	var applied changeset.Applied
 	if err == nil {
-		applied, err = changeset.Resume(ctx, s.trees, l.plan())
+		applied, err = disk.Resume(ctx, s.trees, l.plan(), disk.ApplyOptions{
+			StillOpen: func(moved map[string]string) { noteAll(ctx, writerNotes(string(l.Dir), moved)) },
+		})
 	}
 	if err == nil && head.Kind == snapshot.KindCommit && len(applied.Kept) > 0 {
 		head, err = s.withoutLanding(ctx, head, applied.Kept)
 	}
 	if err != nil {
-		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", report.Quote(string(l.Dir)), err)
+		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", report.Quote(string(l.Dir)), explainGitBusy(*l, err, ""))
 	}
 	noteApplied(ctx, *l, applied)
 	s.setProblem("", nil)

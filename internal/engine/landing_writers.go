@@ -2,54 +2,50 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
+	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/procs"
 	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// checkWriters looks for programs that have files of the source open which a
-// change replaces or removes: all that they write afterwards is lost. It refuses
-// to do that to a database, and returns a note for each other program.
-func (s *sandbox) checkWriters(change *snapshot.SourceChange) (notes []string, _ error) {
-	writers, _ := procs.Writers(s.source()) // a source that has gone is the landing's to report
-	told := map[int]bool{}
+// refuseOpenDatabases fails if a program writes to a database of which a landing
+// is about to replace or remove a file.
+func refuseOpenDatabases(m changeset.Merger, l landing, displaced []string) error {
+	files, err := m.WithCompanions(displaced, l.From)
+	if err != nil {
+		return err
+	}
+	// WithCompanions appends all the files of each database to those it was given.
+	databases := files[len(displaced):]
+	if len(databases) == 0 {
+		return nil
+	}
+	writers, _ := procs.Writers(string(l.Dir)) // a directory that has gone is the landing's to report
 	for _, w := range writers {
-		files, err := s.merger().WithCompanions([]string{w.Path}, change.Before)
-		if err != nil {
-			return nil, err
-		}
-		replaced, err := s.replacesAny(change, files)
-		if err != nil {
-			return nil, err
-		}
-		if !replaced || w.Deleted {
-			continue
-		}
-		who := fmt.Sprintf("%s (pid %d)", report.Quote(w.Name), w.PID)
-		if len(files) > 1 {
-			return nil, api.Errorf(api.ErrBusy, "%s has the source's database %s open, and would lose what it writes from now on\n"+
-				`Nothing was changed. Stop it first, or drop the sandbox's version with "snapfs restore base PATH".`, who, report.Quote(w.Path))
-		}
-		if !told[w.PID] {
-			told[w.PID] = true
-			notes = append(notes, fmt.Sprintf("%s still writes to the replaced %s, where nothing is kept; restart it", who, report.Quote(w.Path)))
+		if !w.Deleted && slices.Contains(databases, w.Path) {
+			return api.Errorf(api.ErrBusy, "%s has the source's database %s open, and would lose what it writes from now on\n"+
+				`Nothing was changed. Stop it first, or drop the sandbox's version with "snapfs restore base PATH".`, describeWriter(w), report.Quote(w.Path))
 		}
 	}
-	return notes, nil
+	return nil
 }
 
-func (s *sandbox) replacesAny(change *snapshot.SourceChange, paths []string) (bool, error) {
-	for _, path := range paths {
-		before, err := s.trees.Find(change.Before, path)
-		if err != nil {
-			return false, err
-		}
-		after, err := s.trees.Find(change.After, path)
-		if err != nil || before.Exists() && !before.SameData(after) {
-			return err == nil, err
+// writerNotes names each program that writes to a file which a landing in dir has
+// moved aside. Moved maps the present paths of such files to their old ones.
+func writerNotes(dir string, moved map[string]string) (notes []string) {
+	writers, _ := procs.Writers(dir) // a directory that has gone has no writers
+	told := map[int]bool{}
+	for _, w := range writers {
+		if path, ok := moved[w.Path]; ok && !told[w.PID] {
+			told[w.PID] = true
+			notes = append(notes, fmt.Sprintf("%s still writes to the replaced %s, where nothing is kept; restart it", describeWriter(w), report.Quote(path)))
 		}
 	}
-	return false, nil
+	return notes
+}
+
+func describeWriter(w procs.Writer) string {
+	return fmt.Sprintf("%s (pid %d)", report.Quote(w.Name), w.PID)
 }

@@ -152,7 +152,10 @@ func (s *sandbox) undo(ctx context.Context, target *snapshot.Checkpoint, skipEmp
 	}
 	u := undoing{s: s, parent: parent, target: target, skipEmpty: skipEmpty}
 	if target.Source != nil && !s.inPlace() {
-		out, err = u.inSource(ctx)
+		err = replanning(func() (err error) {
+			out, err = u.inSource(ctx)
+			return err
+		})
 	} else {
 		out, err = u.inSandbox(ctx)
 	}

@@ -59,7 +59,8 @@ func TestFilesSeenAtAnotherPath(t *testing.T) {
 	}
 	writers, err := Writers(box)
 	must(t, err)
-	if want := []Writer{{child.PID, child.Name, "log", false}, {child.PID, child.Name, "gone", true}}; !slices.Equal(writers, want) {
+	want := []Writer{{child.PID, child.Name, "log", false}, {child.PID, child.Name, "gone", true}, {child.PID, child.Name, "a db", false}}
+	if !slices.Equal(writers, want) {
 		t.Errorf("writers: got %v, want %v", writers, want)
 	}
 	for dir, want := range map[string][]string{box: {"a db"}, source: nil} {
