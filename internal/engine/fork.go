@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/gitstate"
 	"github.com/snapfs-go/snapfs/internal/names"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -50,6 +51,9 @@ func (s *sandbox) forkPoint(ctx context.Context, rev string) (origin, error) {
 		return origin{}, err
 	}
 	if at.base, err = s.baseOfFork(ctx, at); err != nil {
+		return origin{}, err
+	}
+	if at.tree, err = gitstate.WithoutLocks(s.trees, at.tree, at.base); err != nil {
 		return origin{}, err
 	}
 	message := "fork of " + s.name
