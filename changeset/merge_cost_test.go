@@ -3,6 +3,7 @@ package changeset
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"math/rand/v2"
 	"runtime"
@@ -103,5 +104,18 @@ func TestRewritesOfManyShortLinesConflict(t *testing.T) {
 	r.said(out, "f", "")
 	if !r.at(out.Tree, "f").SameData(r.at(sides.Sandbox, "f")) {
 		t.Error("the file was merged by line, where it should stay the sandbox's")
+	}
+}
+
+func TestFindingRenamesCanBeInterrupted(t *testing.T) {
+	r := newMergeRig(t)
+	var text []byte
+	for i := range 100_000 {
+		text = fmt.Appendln(text, i)
+	}
+	root := r.tree(treetest.Files{"old": string(text), "new": string(text) + "more\n"})
+	changes := []Change{{Status: Added, Path: "new", New: r.at(root, "new")}, {Status: Deleted, Path: "old", Old: r.at(root, "old")}}
+	if _, err := findRenames(&endsLate{t.Context(), 50}, r.Trees, changes); !errors.Is(err, context.Canceled) {
+		t.Errorf("the search gave %v after it was interrupted", err)
 	}
 }

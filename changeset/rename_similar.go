@@ -34,7 +34,9 @@ func (r *renamer) pairSimilar(ctx context.Context, trees *snapshot.Store) error 
 		}
 		index.add(i)
 	}
-	slices.Sort(index.holders)
+	if err := index.sort(ctx); err != nil {
+		return err
+	}
 
 	type pair struct {
 		deleted, added *Change
@@ -126,8 +128,10 @@ func worthComparing(files, others []renameSide) (worth []renameSide) {
 // renameIndex finds the few deleted files that an added one may have come from,
 // so that not every pair has to be compared.
 type renameIndex struct {
-	files   []renameSide
-	holders []uint64 // a piece's hash above the number of a file that has it, sorted
+	files []renameSide
+	// holders has a piece's hash above the number of a file that has it, sorted.
+	// It is split by the hash's top byte, so that sorting can be interrupted.
+	holders [256][]uint64
 	byName  map[string]int
 	byIno   map[uint64]int
 }
@@ -136,20 +140,31 @@ func (x *renameIndex) add(i int) {
 	f := x.files[i]
 	x.byName[f.entry.Name], x.byIno[f.entry.Ino] = i, i
 	for _, p := range f.pieces {
-		x.holders = append(x.holders, uint64(p.hash)<<32|uint64(i))
+		x.holders[p.hash>>24] = append(x.holders[p.hash>>24], uint64(p.hash)<<32|uint64(i))
 	}
+}
+
+func (x *renameIndex) sort(ctx context.Context) error {
+	for _, holders := range x.holders {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		slices.Sort(holders)
+	}
+	return nil
 }
 
 func (x *renameIndex) candidates(to renameSide) []int {
 	shared := map[int]int{}
 	for _, p := range to.pieces {
-		start, _ := slices.BinarySearch(x.holders, uint64(p.hash)<<32)
+		holders := x.holders[p.hash>>24]
+		start, _ := slices.BinarySearch(holders, uint64(p.hash)<<32)
 		end := start
-		for end < len(x.holders) && uint32(x.holders[end]>>32) == p.hash && end-start <= renameMaxHolders {
+		for end < len(holders) && uint32(holders[end]>>32) == p.hash && end-start <= renameMaxHolders {
 			end++
 		}
 		if end-start <= renameMaxHolders {
-			for _, holder := range x.holders[start:end] {
+			for _, holder := range holders[start:end] {
 				shared[int(uint32(holder))] += int(p.bytes)
 			}
 		}
