@@ -22,11 +22,21 @@ func filterConflicts(conflicts []snapshot.Conflict, keep func(path string) bool)
 	return kept
 }
 
-// conflictsOnlyIn returns those of a that b lacks.
-func conflictsOnlyIn(a, b []snapshot.Conflict) []snapshot.Conflict {
-	return slices.DeleteFunc(slices.Clone(a), func(c snapshot.Conflict) bool {
-		return slices.ContainsFunc(b, func(o snapshot.Conflict) bool { return o.Tree == c.Tree })
-	})
+// conflictsOnlyIn returns, path by path, those of a that b lacks.
+func conflictsOnlyIn(a, b []snapshot.Conflict) (only []snapshot.Conflict) {
+	for i, c := range a {
+		inB := map[string]bool{}
+		for _, other := range b {
+			if other.Tree != c.Tree {
+				continue
+			}
+			for _, path := range other.Paths {
+				inB[string(path)] = true
+			}
+		}
+		only = append(only, filterConflicts(a[i:i+1], func(path string) bool { return !inB[path] })...)
+	}
+	return only
 }
 
 // unresolved lists the paths that updates left in conflict and that still are.

@@ -17,7 +17,13 @@ var errUpToDate = errors.New("up to date")
 func (e *Engine) Update(ctx context.Context, target api.Target) (api.Outcome, error) {
 	return changing(ctx, e, "update", target, func(ctx context.Context, s *sandbox) (api.Outcome, error) {
 		out := api.Outcome{Previous: s.head().Number, Diff: api.Diff{Changes: []api.Change{}}}
-		if err := errors.Join(s.ownsState("update"), s.hasDirectory(), s.fetchResults(ctx)); err != nil || s.inPlace() {
+		if err := s.ownsState("update"); err != nil {
+			return out, err
+		}
+		if err := s.hasDirectory(); err != nil {
+			return out, err
+		}
+		if err := s.fetchResults(ctx); err != nil || s.inPlace() {
 			return out, err
 		}
 		source, err := s.importSource(ctx)
