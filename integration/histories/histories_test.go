@@ -8,6 +8,7 @@ package histories
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"testing"
 
@@ -27,24 +28,38 @@ var strategies = []string{
 // historiesPerStore share a daemon, which saves starting and checking one for each.
 const historiesPerStore = 30
 
+// telling holds seeds that reach rare states: a restore to a commit that was
+// undone (211), a fork there (68), a restore of what a later commit replaced (286),
+// an overlay whose daemon stopped (165), and an undone resolution (806). Any change
+// to the actions gives each seed another history.
+var telling = []int{68, 165, 211, 286, 806}
+
+func TestTellingHistories(t *testing.T) { playAll(t, telling) }
+
 func TestHistories(t *testing.T) {
 	first := setting(t, "SNAPFS_TEST_FIRST_SEED", 0)
-	end := first + setting(t, "SNAPFS_TEST_HISTORIES", 2*historiesPerStore)
-	for from := first; from < end; from += historiesPerStore {
-		t.Run(fmt.Sprint("from", from), func(t *testing.T) {
-			t.Parallel()
-			w := clitest.New(t)
-			project := makeProject(t, w)
-			w.Run("snapfsd", "start", "--store", w.Store)
-			for seed := from; seed < min(from+historiesPerStore, end); seed++ {
-				name := strategies[seed%len(strategies)]
-				t.Run(fmt.Sprint("seed", seed, "_", name), func(t *testing.T) {
-					if name == strategy.Overlay && os.Geteuid() != 0 {
-						testenv.Program(t, "fuse-overlayfs", "fuse-overlayfs")
-					}
-					newHistory(t, w, project, seed, name).play()
-				})
+	seeds := make([]int, setting(t, "SNAPFS_TEST_HISTORIES", 2*historiesPerStore))
+	for i := range seeds {
+		seeds[i] = first + i
+	}
+	for some := range slices.Chunk(seeds, historiesPerStore) {
+		t.Run(fmt.Sprint("from", some[0]), func(t *testing.T) { playAll(t, some) })
+	}
+}
+
+func playAll(t *testing.T, seeds []int) {
+	t.Parallel()
+	// The calls come one at a time, and idle threads would only burn time.
+	w := clitest.New(t).With("GOMAXPROCS=1", "GOGC=400")
+	project := makeProject(t, w)
+	w.Run("snapfsd", "start", "--store", w.Store)
+	for _, seed := range seeds {
+		name := strategies[seed%len(strategies)]
+		t.Run(fmt.Sprint("seed", seed, "_", name), func(t *testing.T) {
+			if name == strategy.Overlay && os.Geteuid() != 0 {
+				testenv.Program(t, "fuse-overlayfs", "fuse-overlayfs")
 			}
+			newHistory(t, w, project, seed, name).play()
 		})
 	}
 }
@@ -62,6 +77,6 @@ func setting(t *testing.T, variable string, usual int) int {
 // makeProject makes the repository that every history starts with a copy of.
 func makeProject(t *testing.T, w *clitest.World) string {
 	disktest.Write(t, w.Source, "a=a1\na2\na3\na4\na5\na6\n", "d/b=b1\nb2\nb3\nb4\n", binary+"=\x00bin1\n")
-	w.In(w.Source).Sh("git init -q --template=; git config core.logAllRefUpdates false; git add .; git commit -qm start")
+	w.In(w.Source).Sh("git init -q --template=; git config core.logAllRefUpdates false; git add .; git commit -qm start; git repack -adqn")
 	return w.Source
 }

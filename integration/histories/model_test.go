@@ -151,7 +151,7 @@ func (h *history) checkFiles() {
 	}
 }
 
-// checkListed fails unless diff and status report all of the sandbox's work.
+// checkListed fails unless status, or beyond its sample the diff, reports all of the sandbox's work.
 func (h *history) checkListed(s *sandbox) {
 	status := must(h, api.CallStatus, s.target())
 	s.Sandbox, s.conflicts = status.Sandbox, nil
@@ -165,11 +165,18 @@ func (h *history) checkListed(s *sandbox) {
 	if status.Uncommitted.Total()+len(status.Uncommitted.Folds) == 0 {
 		h.t.Fatalf("rule 2: the status of %s has no changes, but the source lacks %q", s.Name, work)
 	}
-	changes := must(h, api.CallDiff, api.DiffRequest{Target: s.target()}).Changes
+	changes := status.Uncommitted.Sample
 	for _, piece := range work {
 		path := s.has[piece]
-		if !slices.ContainsFunc(changes, func(c api.Change) bool { return strings.HasPrefix(c.Path+"/", path+"/") }) {
+		if !lists(changes, path) {
+			changes = must(h, api.CallDiff, api.DiffRequest{Target: s.target()}).Changes
+		}
+		if !lists(changes, path) {
 			h.t.Fatalf("rule 2: the diff of %s leaves out %s, but the source lacks its %q", s.Name, path, piece)
 		}
 	}
+}
+
+func lists(changes []api.Change, path string) bool {
+	return slices.ContainsFunc(changes, func(c api.Change) bool { return strings.HasPrefix(c.Path+"/", path+"/") })
 }
