@@ -51,7 +51,7 @@ func (s *Sandbox) Mount(ctx context.Context) error {
 
 // Unmount saves the sandbox and unmounts it. Nothing is discarded.
 func (s *Sandbox) Unmount(ctx context.Context) error {
-	_, err := s.store.engine.Unmount(ctx, s.target)
+	_, err := s.store.engine.Unmount(ctx, api.UnmountRequest{Target: s.target})
 	return err
 }
 

@@ -258,3 +258,19 @@ func TestConcurrentCallsKeepEveryEdit(t *testing.T) {
 	expect(t, len(must(os.ReadDir(box.Path()+"/sub"))), workers*rounds)
 	expect(t, len(must(box.Diff(ctx, snapfs.DiffOptions{})).Changes), workers*rounds)
 }
+
+func TestOpenRefusesTheStoreOfItsRun(t *testing.T) {
+	if os.Getenv("SNAPFS_TEST_INSIDE") != "" {
+		_, err := snapfs.Open("", snapfs.Options{})
+		fmt.Println(err)
+		return
+	}
+	_, box := newSandbox(t)
+	var out bytes.Buffer
+	// With no home, a store that is not found is an error and not the user's.
+	command := []string{"env", "-i", "SNAPFS_TEST_INSIDE=1", must(os.Executable()), "-test.run=^" + t.Name() + "$"}
+	must(box.Run(t.Context(), command, snapfs.RunOptions{Stdout: &out}))
+	if !strings.Contains(out.String(), "from inside a run") {
+		t.Errorf("got %q, want a refusal", &out)
+	}
+}

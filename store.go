@@ -42,6 +42,11 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
+	if run, inside := client.EnclosingRun(); inside && run.InStore(dir) {
+		// As the owner, this process would take the run's sandbox for its source.
+		return nil, api.Errorf(api.ErrBusy, "cannot open the store %s from inside a run of its sandbox %s\n"+
+			"Start this program outside the run, or give it another store.", report.Quote(dir), report.Quote(run.Sandbox))
+	}
 	caller, err := client.FindCaller(opts.Config)
 	if err != nil {
 		return nil, err

@@ -20,6 +20,7 @@ import (
 	"github.com/docker/docker/pkg/stdcopy"
 
 	"github.com/snapfs-go/snapfs/internal/environ"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // Exit statuses that are not the command's own.
@@ -252,9 +253,14 @@ func (c *Container) whyNot(ctx context.Context, cmd Command) (int, error) {
 		places = dir
 	}
 	if slices.ContainsFunc(strings.Split(places, ":"), func(place string) bool { return has(path.Join(place, name)) }) {
-		fmt.Fprintf(cmd.Stderr, "snapfs: %s: cannot be executed in the container\n", name)
+		complain(cmd.Stderr, name, "cannot be executed")
 		return exitCannotRun, nil
 	}
-	fmt.Fprintf(cmd.Stderr, "snapfs: %s: command not found in the container\n", name)
+	complain(cmd.Stderr, name, "command not found")
 	return exitNotFound, nil
+}
+
+// complain says why the program with that name did not start.
+func complain(stderr io.Writer, name, why string) {
+	fmt.Fprintln(stderr, "snapfs:", report.Message(fmt.Errorf("%s: %s in the container", report.Quote(name), why)))
 }

@@ -4,14 +4,13 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/client"
 	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/internal/term"
 )
 
@@ -39,12 +38,25 @@ func (c *cli) action(run func(ctx context.Context, args []string) error) func(*c
 		if c.client.Store, err = client.FindStore(c.storeFlag); err != nil {
 			return err
 		}
+		c.client.Waiting = c.waiting()
 		c.target = api.Target{
-			Sandbox: cmp.Or(c.sandboxFlag, os.Getenv(client.SandboxVariable)),
+			Sandbox: cmp.Or(c.sandboxFlag, client.SandboxInVariable(c.client.Store)),
 			Cwd:     api.Text(client.WorkingDir()),
 		}
 		return run(cmd.Context(), args)
 	}
+}
+
+// waiting has calls say what they wait for. A log is spared the news that the
+// daemon is merely busy, unless that lasts.
+func (c *cli) waiting() client.Waiting {
+	// This console is apart from the command's, which belongs to one goroutine
+	// and holds notes back for a pager.
+	console := &term.Console{Stream: c.console.Stream}
+	if console.Terminal {
+		return client.Waiting{Say: console.Note}
+	}
+	return client.Waiting{Say: console.Note, Patience: 10 * time.Second}
 }
 
 // print prints a result: as JSON if that was asked for, else as text, if any.
@@ -78,18 +90,6 @@ func (c *cli) hint(format string, args ...any) {
 	if c.console.Terminal && !c.json {
 		c.console.Line(c.console.Paint(term.Dim, term.Visible(fmt.Sprintf(format, args...))))
 	}
-}
-
-// again returns the start of a command line that acts on the same sandbox.
-func (c *cli) again() string {
-	line := "snapfs"
-	if c.storeFlag != "" {
-		line += " --store " + report.Quote(c.storeFlag)
-	}
-	if c.sandboxFlag != "" {
-		line += " -s " + report.Quote(c.sandboxFlag)
-	}
-	return line
 }
 
 // refuseJSON is for a command whose output is not its own.

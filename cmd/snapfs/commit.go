@@ -7,10 +7,8 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/procs"
 	"github.com/snapfs-go/snapfs/internal/rawtext"
 	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 func commitCommand(c *cli) *cobra.Command {
@@ -29,7 +27,6 @@ status is 3. The sandbox lives on, and "snapfs undo N" takes a commit back.`,
 			if err != nil {
 				return err
 			}
-			flushMappings(ctx, sandbox)
 			req.Target, req.Paths = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}, rawtext.List(args)
 			outcome, err := client.Do(ctx, c.client, api.CallCommit, req)
 			if err != nil {
@@ -41,14 +38,4 @@ status is 3. The sandbox lives on, and "snapfs undo N" takes a commit back.`,
 	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "say what would change, and change nothing")
 	cmd.Flags().BoolVar(&req.Force, "force", false, "let the sandbox win conflicts")
 	return cmd
-}
-
-// flushMappings brings in what running programs have stored through shared
-// mappings. The daemon must not do this itself: it is I/O on its own mount.
-func flushMappings(ctx context.Context, sandbox api.Sandbox) {
-	if sandbox.Mounted && sandbox.Path != "" {
-		if _, err := procs.FlushMappings(string(sandbox.Path)); err != nil {
-			report.Notef(ctx, "what a running program has stored through a mapping may be left out: %v", err)
-		}
-	}
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/snapfs-go/snapfs/internal/client"
 	"github.com/snapfs-go/snapfs/internal/mountview"
 	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/wire"
 )
 
 func exportCommand(c *cli) *cobra.Command {
@@ -45,10 +43,11 @@ func exportCommand(c *cli) *cobra.Command {
 // remapped reports whether this process is in a run, and dir at the place where
 // that puts its sandbox, whatever the strategy.
 func (c *cli) remapped(ctx context.Context, dir string) bool {
-	if os.Getenv(wire.InsideRun) == "" {
+	run, inside := client.EnclosingRun()
+	if !inside {
 		return false
 	}
-	own, err := client.Do(ctx, c.client, api.CallLocate, api.Target{Sandbox: os.Getenv(client.SandboxVariable)})
+	own, err := client.Do(ctx, c.client, api.CallLocate, api.Target{Sandbox: run.Sandbox})
 	return err == nil && own.Path != own.Source && abspath.Within(dir, string(own.Source))
 }
 

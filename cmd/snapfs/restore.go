@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,12 +38,6 @@ Unsaved work becomes a checkpoint first, so a restore can be taken back.`,
 
 func (c *cli) restore(ctx context.Context, req api.RestoreRequest) error {
 	req.Target, req.Summary, req.Changes = c.target, c.out.Terminal, c.json
-	if c.console.Terminal {
-		// If it cannot be found, the restore says so.
-		if sandbox, err := client.Do(ctx, c.client, api.CallLocate, c.target); err == nil {
-			flushMappings(ctx, sandbox)
-		}
-	}
 	outcome, err := client.Do(ctx, c.client, api.CallRestore, req)
 	if err != nil {
 		return err
@@ -67,7 +62,8 @@ func (c *cli) noteStaleWriters(ctx context.Context) {
 	writers, _ := procs.Writers(string(sandbox.Path))
 	told := map[int]bool{}
 	for _, w := range writers {
-		if w.Deleted && !told[w.PID] {
+		// The daemon has named the writers of files that a landing moved aside.
+		if w.Deleted && !told[w.PID] && !strings.Contains(w.Path, ".snapfs-") {
 			told[w.PID] = true
 			report.Notef(ctx, "%s (pid %d) still writes to the replaced %s, where nothing is kept; restart it", report.Quote(w.Name), w.PID, report.Quote(w.Path))
 		}

@@ -11,14 +11,15 @@ import (
 )
 
 func unmountCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
+	var force bool
+	cmd := &cobra.Command{
 		Use:        "unmount",
 		SuggestFor: []string{"umount"},
 		Short:      "Save the sandbox and unmount it; nothing is discarded",
 		Example:    "  snapfs unmount -s shop",
 		Args:       arguments(0, 0),
 		RunE: c.action(func(ctx context.Context, _ []string) error {
-			sandbox, err := client.Do(ctx, c.client, api.CallUnmount, c.target)
+			sandbox, err := client.Do(ctx, c.client, api.CallUnmount, api.UnmountRequest{Target: c.target, Force: force})
 			if err != nil {
 				return err
 			}
@@ -26,4 +27,6 @@ func unmountCommand(c *cli) *cobra.Command {
 			return c.print(sandbox, nil)
 		}),
 	}
+	cmd.Flags().BoolVar(&force, "force", false, "unmount even under a command that runs with --no-step")
+	return cmd
 }

@@ -4,6 +4,7 @@ package daily
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -21,8 +22,13 @@ type mcpClient struct {
 
 func connect(t *testing.T, w *clitest.World) mcpClient {
 	t.Helper()
+	return connectTo(t, w.Command("snapfs", "mcp"))
+}
+
+func connectTo(t *testing.T, server *exec.Cmd) mcpClient {
+	t.Helper()
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).
-		Connect(t.Context(), &mcp.CommandTransport{Command: w.Command("snapfs", "mcp")}, nil)
+		Connect(t.Context(), &mcp.CommandTransport{Command: server}, nil)
 	disktest.Must(t, err)
 	t.Cleanup(func() { disktest.Must(t, session.Close()) })
 	return mcpClient{session, t}
@@ -100,4 +106,24 @@ func TestMCPInPlace(t *testing.T) {
 	c.refused("restore", fields{"revision": "0", "force": true})
 	c.call("restore", fields{"revision": "0", "paths": []string{"a"}})
 	equal(t, a.Sh("cat a sub/b"), "1", "2")
+}
+
+// Codex gives an MCP server little more than HOME and PATH.
+func TestMCPWithStrippedVariables(t *testing.T) {
+	t.Parallel()
+	for _, strategy := range []string{"snapshot", "filesystem_copy"} {
+		t.Run(strategy, func(t *testing.T) {
+			t.Parallel()
+			w := clitest.New(t)
+			disktest.Write(t, w.Source, "a=old\n")
+			w = w.In(w.Source)
+			w.WithStore(w.Root + "/home/.local/share/snapfs").Snapfs("ls")
+			w.Snapfs("mount", ".", w.Mount, "--strategy", strategy)
+			c := connectTo(t, w.Command("snapfs", "run", "--no-step", "--", "sh", "-c", `exec env -i HOME="$HOME" PATH="$PATH" snapfs mcp`))
+			c.call("checkpoint", fields{})
+			w.Sh("echo user >$P/a; echo agent >$M/a")
+			c.call("restore", fields{"revision": "0", "paths": []string{"a"}})
+			equal(t, w.Sh("cat $P/a $M/a"), "user", "old")
+		})
+	}
 }

@@ -120,7 +120,7 @@ func (r *rig) abandon() {
 func (r *rig) create(name string) {
 	r.t.Helper()
 	r.must(errOf(r.Create(r.ctx, api.CreateRequest{Source: api.Text(r.source), Name: name})))
-	r.must(errOf(r.Unmount(r.ctx, api.Target{Sandbox: name})))
+	r.must(errOf(r.Unmount(r.ctx, api.UnmountRequest{Target: api.Target{Sandbox: name}})))
 }
 
 func (r *rig) tryWrite(in api.Target, path, content string) error {

@@ -384,7 +384,7 @@ func (h *history) fork(s *sandbox) {
 
 func (h *history) unmount(s *sandbox) {
 	h.t.Logf("%s: unmount", s.Name)
-	must(h, api.CallUnmount, s.target())
+	must(h, api.CallUnmount, api.UnmountRequest{Target: s.target()})
 	h.checkListed(s)
 }
 

@@ -12,14 +12,14 @@ type Empty struct{}
 
 // Calls on sandboxes.
 const (
-	CallCreate  Call[CreateRequest, Sandbox] = "create"
-	CallMount   Call[MountRequest, Sandbox]  = "mount"
-	CallUnmount Call[Target, Sandbox]        = "unmount"
-	CallFork    Call[ForkRequest, Sandbox]   = "fork"
-	CallList    Call[Empty, []Sandbox]       = "list"
-	CallLocate  Call[Target, Sandbox]        = "locate"
-	CallStatus  Call[Target, Status]         = "status"
-	CallRemove  Call[RemoveRequest, Sandbox] = "remove"
+	CallCreate  Call[CreateRequest, Sandbox]  = "create"
+	CallMount   Call[MountRequest, Sandbox]   = "mount"
+	CallUnmount Call[UnmountRequest, Sandbox] = "unmount"
+	CallFork    Call[ForkRequest, Sandbox]    = "fork"
+	CallList    Call[Empty, []Sandbox]        = "list"
+	CallLocate  Call[Target, Sandbox]         = "locate"
+	CallStatus  Call[Target, Status]          = "status"
+	CallRemove  Call[RemoveRequest, Sandbox]  = "remove"
 )
 
 // Calls on history and on the source.

@@ -18,6 +18,16 @@ type Target struct {
 	Cwd Text `json:"cwd,omitempty"`
 }
 
+func (t *Target) target() *Target { return t }
+
+// TargetOf returns the Target within the request that req points to, or nil.
+func TargetOf(req any) *Target {
+	if targeted, ok := req.(interface{ target() *Target }); ok {
+		return targeted.target()
+	}
+	return nil
+}
+
 // Caller holds what the store's owner cannot know of the user who calls it.
 type Caller struct {
 	// Home is the user's home directory.
@@ -88,6 +98,13 @@ type MountRequest struct {
 	AllowOther bool `json:"allow_other,omitempty"`
 	// MaxSize, if not zero, is a new allowance; a negative one lifts it.
 	MaxSize int64 `json:"max_size,omitempty"`
+}
+
+// UnmountRequest unmounts a sandbox.
+type UnmountRequest struct {
+	Target
+	// Force unmounts it even under a command that records no step.
+	Force bool `json:"force,omitempty"`
 }
 
 // ForkRequest makes a sandbox from another's present state, or from At.

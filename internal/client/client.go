@@ -26,6 +26,14 @@ type Client struct {
 	Store string
 	// NoStart makes a call fail with [ErrNoOwner] rather than start the daemon.
 	NoStart bool
+	// Waiting tells the user of an owner that keeps a call waiting.
+	Waiting Waiting
+}
+
+// withoutStart returns a client that starts no daemon.
+func (c Client) withoutStart() Client {
+	c.NoStart = true
+	return c
 }
 
 // Do makes a call.

@@ -53,6 +53,7 @@ func (c Client) start(ctx context.Context) error {
 	}
 	cmd := exec.CommandContext(ctx, program, "start", "--store", c.Store)
 	cmd.Dir, cmd.Env = "/", address.WithoutVariables(os.Environ())
+	defer c.awaitStart()()
 	output, err := cmd.CombinedOutput()
 	switch {
 	case err == nil:
@@ -66,9 +67,10 @@ func (c Client) start(ctx context.Context) error {
 	return api.Errorf(api.ErrUnavailable, "cannot start the daemon: %s", wire.Complaint(string(output)))
 }
 
-// RefuseInsideRun returns an error if this process must not start a daemon.
+// RefuseInsideRun returns an error if this process must not start a daemon,
+// which would take the run's sandbox for its source.
 func RefuseInsideRun(store string) error {
-	if os.Getenv(wire.InsideRun) == "" {
+	if _, inside := EnclosingRun(); !inside {
 		return nil
 	}
 	return api.Errorf(ErrNoOwner, "the daemon of %s is out of reach, and cannot be started from inside \"snapfs run\"\n"+
@@ -78,8 +80,7 @@ func RefuseInsideRun(store string) error {
 // Stop has the daemon save and unmount everything, and returns when it has
 // gone. With no daemon it fails with [ErrNoOwner].
 func Stop(ctx context.Context, c Client) (api.Owner, error) {
-	c.NoStart = true
-	owner, err := Do(ctx, c, api.CallStop, api.Empty{})
+	owner, err := Do(ctx, c.withoutStart(), api.CallStop, api.Empty{})
 	if err != nil {
 		return owner, err
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/xdg"
 )
 
 // The variables that choose a store and a sandbox when no flag does.
@@ -45,13 +46,17 @@ func Absolute(path string) (string, error) {
 }
 
 // FindStore returns the absolute path of the store: dir if it is given, else
-// $SNAPFS_STORE, else $XDG_DATA_HOME/snapfs.
+// $SNAPFS_STORE, else that of the sandbox which this process is in, else
+// $XDG_DATA_HOME/snapfs.
 func FindStore(dir string) (string, error) {
 	if dir == "" {
 		dir = os.Getenv(StoreVariable)
 	}
 	if dir == "" {
-		dir = userPath("XDG_DATA_HOME", ".local/share", "snapfs")
+		dir = enclosingStore()
+	}
+	if dir == "" {
+		dir = xdg.Store()
 	}
 	if dir == "" {
 		return "", api.Errorf(api.ErrInvalid, "there is no default store, since HOME is not set; pass --store DIR or set %s", StoreVariable)
@@ -63,21 +68,10 @@ func FindStore(dir string) (string, error) {
 // default ones need not.
 func FindCaller(config string) (api.Caller, error) {
 	if config == "" {
-		config = userPath("XDG_CONFIG_HOME", ".config", "snapfs/config.toml")
+		config = xdg.Settings()
 	} else if _, err := os.Stat(config); err != nil {
 		return api.Caller{}, api.Errorf(api.ErrNotFound, "cannot read the settings: %w", err)
 	}
 	config, err := Absolute(config)
 	return api.Caller{Home: api.Text(os.Getenv("HOME")), Config: api.Text(config)}, err
-}
-
-// userPath follows the XDG rules, under which a relative base does not count.
-func userPath(variable, inHome, name string) string {
-	if base := os.Getenv(variable); filepath.IsAbs(base) {
-		return filepath.Join(base, name)
-	}
-	if home := os.Getenv("HOME"); home != "" {
-		return filepath.Join(home, inHome, name)
-	}
-	return ""
 }

@@ -71,9 +71,10 @@ func (c Client) converse(ctx context.Context, conn *net.UnixConn, req request) e
 		_ = conn.SetReadDeadline(time.Now().Add(cancelPatience))
 	})()
 
-	in := bufio.NewReader(conn)
+	watched := watchedConn{conn, c}
+	in := bufio.NewReader(watched)
 	// A refusal can come before the request is out, so the reply is read in any case.
-	_, sendErr := conn.Write(req.encode())
+	_, sendErr := watched.Write(req.encode())
 	status, err := readHeader(in)
 	switch {
 	case status == "503":

@@ -23,7 +23,7 @@ type frame struct {
 
 // Exec has the owner run a command in a container, and relays its streams.
 func (s *Step) Exec(ctx context.Context, req api.ExecRequest, streams api.Streams) (exited api.Exited, err error) {
-	_, opened, err := open(ctx, Client{Store: s.Client.Store, NoStart: true}, api.CallExec, req, io.Discard)
+	_, opened, err := open(ctx, s.Client.withoutStart(), api.CallExec, req, io.Discard)
 	if err != nil {
 		return exited, err
 	}

@@ -19,9 +19,6 @@ type Step struct {
 
 // BeginStep opens the step.
 func (s *Step) BeginStep(ctx context.Context, req api.BeginStepRequest) (api.Step, error) {
-	if req.NoStep {
-		return Do(ctx, s.Client, api.CallBeginStep, req)
-	}
 	req.Hold = true
 	step, conn, err := open(ctx, s.Client, api.CallBeginStep, req, io.Discard)
 	s.held = conn
@@ -39,7 +36,7 @@ func (s *Step) Started(keeper int) {
 func (s *Step) EndStep(ctx context.Context, req api.EndStepRequest) (api.Checkpoint, error) {
 	defer s.held.Close()
 	// A new daemon would know nothing of it.
-	checkpoint, err := Do(ctx, Client{Store: s.Client.Store, NoStart: true}, api.CallEndStep, req)
+	checkpoint, err := Do(ctx, s.Client.withoutStart(), api.CallEndStep, req)
 	if errors.Is(err, ErrNoOwner) {
 		err = api.Errorf(api.ErrClosed, "the daemon went away while the command ran, so its last changes may be lost\n"+
 			"Run \"snapfs status\" to bring the sandbox back and see what it holds.")

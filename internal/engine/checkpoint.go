@@ -99,6 +99,7 @@ func (s *sandbox) saveStray(ctx context.Context, before string) error {
 // given kind, after saving unsaved work. plan gets a draft that holds the
 // present state, and changes it to the wanted one.
 func (s *sandbox) rewrite(ctx context.Context, kind snapshot.Kind, plan func(*snapshot.Checkpoint) error) (t transition, err error) {
+	s.flushMappings(ctx)
 	draft := func(present snapshot.Entry) (transition, error) {
 		head := s.head()
 		c := following(head, kind, present)

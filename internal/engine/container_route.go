@@ -111,7 +111,8 @@ func (s *sandbox) findDevcontainer(ctx context.Context, dir string) (config *dev
 	}
 	tree := s.now().Work
 	if s.now().Strategy == strategy.Snapshot { // elsewhere a cut reads the whole directory
-		if tree, err = s.present(ctx); err != nil {
+		// Unlike present, this spares each step the search for mapped files.
+		if tree, err = s.save(ctx, nil); err != nil {
 			return nil, err
 		}
 	}

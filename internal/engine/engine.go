@@ -62,8 +62,8 @@ type Engine struct {
 	closing sync.Once
 	closed  error
 
-	// adopting lets one of several first steps in a project make its sandbox.
-	adopting sync.Mutex
+	// adopting lets one of several first runs or hooks in a project make its sandbox.
+	adopting projectLocks
 	docks    docks
 	hooks    hookState
 

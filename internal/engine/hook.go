@@ -14,9 +14,6 @@ import (
 
 // hookState is what the engine knows of coding agents.
 type hookState struct {
-	// making lets one of several first events in a project make its sandbox.
-	making sync.Mutex
-
 	mu sync.Mutex // guards the fields below
 	// last holds, by session, the channel that its newest pending event will close.
 	last map[string]chan struct{}
@@ -41,7 +38,7 @@ func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, er
 	}
 	const verb = "record the agent's call"
 	answered := make(chan answer)
-	wait, done := e.hooks.queue(req.Session)
+	wait, done := e.hooks.queue(queueOf(req))
 	go func() {
 		wait()
 		sandbox, err := call(context.Background(), e, verb, func(ctx context.Context) (api.Sandbox, error) { return e.hook(ctx, req) })
@@ -64,6 +61,15 @@ func (e *Engine) logHookFailure(req api.HookRequest, err error) {
 	if err != nil && hooklog.Add(e.dir, api.HookFailure{Sandbox: req.Sandbox, Dir: req.Cwd, Message: err.Error()}) != nil {
 		e.opts.Log.Error("a hook failed", "error", err)
 	}
+}
+
+// queueOf names the queue that keeps an event in order. An MCP server has no
+// session, and must not wait for the first import of another project's.
+func queueOf(req api.HookRequest) string {
+	if req.Session == "" && req.Event == api.HookPrepare {
+		return string(req.Cwd)
+	}
+	return req.Session
 }
 
 // queue takes a place among a session's events.

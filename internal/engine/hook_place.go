@@ -73,8 +73,11 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	if s := find(); s != nil {
 		return s.name, nil
 	}
-	e.hooks.making.Lock()
-	defer e.hooks.making.Unlock()
+	unlock, err := e.adopting.lock(ctx, root)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
 	s := find()
 	if s == nil {
 		if s, err = e.createForAgent(ctx, req.Caller, root); err != nil {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/routing"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -43,8 +44,10 @@ func (c *hookCall) expire(after time.Duration) {
 }
 
 // end records a call that has been taken from the open ones.
-func (c *hookCall) end(ctx context.Context, req api.HookRequest) error {
+func (c *hookCall) end(ctx context.Context, req api.HookRequest) (err error) {
 	s := c.step.sandbox
+	ctx, advise := advising(ctx, advice.Scope{Sandbox: s.name})
+	defer advise(&err)
 	defer s.e.closeStep(c.step)
 	if err := s.begin(ctx); err != nil {
 		return err

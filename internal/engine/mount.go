@@ -112,9 +112,9 @@ func (s *sandbox) attachAt(ctx context.Context, path string) error {
 }
 
 // Unmount saves a sandbox and takes it out of sight.
-func (e *Engine) Unmount(ctx context.Context, t api.Target) (api.Sandbox, error) {
-	return changing(ctx, e, "unmount", t, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
-		err := errors.Join(s.giveUpCalls(ctx), s.refuseIfRunning())
+func (e *Engine) Unmount(ctx context.Context, req api.UnmountRequest) (api.Sandbox, error) {
+	return changing(ctx, e, "unmount", req.Target, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
+		err := errors.Join(s.giveUpCalls(ctx), s.refuseIfInUse(req.Force))
 		if err == nil {
 			// While it cannot be saved, the mount is the only way to the data.
 			err = s.flush(ctx)

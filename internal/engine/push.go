@@ -50,6 +50,7 @@ func (s *sandbox) pushPoint(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	defer s.unlock()
+	s.flushMappings(ctx)
 	if len(s.e.stepsOf(s)) > 0 {
 		report.Notef(ctx, "a step is running in %s; what it has changed is left for a later push", s.name)
 	} else if _, err := s.saveContainers(ctx, survey{}, "a push"); err != nil {

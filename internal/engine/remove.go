@@ -28,7 +28,7 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 	if err := s.giveUpCalls(ctx); err != nil {
 		report.Notef(ctx, "warning: %v", err)
 	}
-	if err := s.refuseIfRunning(); err != nil {
+	if err := s.refuseIfInUse(force); err != nil {
 		return err
 	}
 	// Nobody has looked at the files of a sandbox that is half made or half removed.

@@ -203,7 +203,10 @@ func (s *sandbox) save(ctx context.Context, extend func(*state) error) (snapshot
 }
 
 // present returns the sandbox's tree as it is now.
-func (s *sandbox) present(ctx context.Context) (snapshot.Entry, error) { return s.save(ctx, nil) }
+func (s *sandbox) present(ctx context.Context) (snapshot.Entry, error) {
+	s.flushMappings(ctx)
+	return s.save(ctx, nil)
+}
 
 // flush makes the working tree durable.
 func (s *sandbox) flush(ctx context.Context) error {

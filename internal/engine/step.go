@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -29,6 +30,9 @@ type step struct {
 	// container is the key of the box that it runs in, if any.
 	container string
 	command   command
+	// unrecorded says that this is a command of "run --no-step". It leaves no
+	// checkpoint, and only keeps its sandbox from being taken away.
+	unrecorded bool
 }
 
 // BeginStep prepares a sandbox for a tool, and opens a step.
@@ -56,8 +60,13 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (api.S
 			}
 		}
 		var environment string
-		if environment, out.Container, err = s.prepareEnvironment(ctx, req.Execution, dir); err == nil && !req.NoStep {
+		if environment, out.Container, err = s.prepareEnvironment(ctx, req.Execution, dir); err != nil {
+			return out, err
+		}
+		if !req.NoStep {
 			out.ID, err = s.openStep(ctx, req, dir, environment, out.Container)
+		} else if req.Hold {
+			out.ID = s.openUnrecorded(req)
 		}
 		out.Sandbox = s.describe()
 		return out, err
@@ -70,16 +79,20 @@ func (e *Engine) adopt(ctx context.Context, req api.BeginStepRequest) (string, e
 	if !e.lacksSandbox(req.Target) {
 		return "", nil
 	}
-	e.adopting.Lock()
-	defer e.adopting.Unlock()
-	if !e.lacksSandbox(req.Target) {
-		return "", nil
-	}
 	cwd, _, err := e.hostPath("", req.Cwd)
 	if err != nil {
 		return "", err
 	}
-	s, err := e.create(ctx, api.CreateRequest{Caller: req.Caller, Source: api.Text(projectRoot(cwd, e.home(req.Caller)))})
+	root := projectRoot(cwd, e.home(req.Caller))
+	unlock, err := e.adopting.lock(ctx, root)
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	if !e.lacksSandbox(req.Target) {
+		return "", nil
+	}
+	s, err := e.create(ctx, api.CreateRequest{Caller: req.Caller, Source: api.Text(root)})
 	if err != nil {
 		return "", err
 	}
@@ -103,23 +116,40 @@ func (s *sandbox) openStep(ctx context.Context, req api.BeginStepRequest, dir, e
 	for _, other := range others {
 		other.details.Overlaps = true
 	}
-	if req.Tool == "" && len(req.Command) > 0 {
-		req.Tool = filepath.Base(string(req.Command[0]))
-	}
 	st := &step{
 		id: rand.Text(), sandbox: s, message: req.Message, started: time.Now(), from: s.head(), done: make(chan struct{}), container: container,
 		details: snapshot.Step{
-			Tool: req.Tool, Command: req.Command, Cwd: api.Text(cmp.Or(dir, ".")), Environment: environment, Overlaps: len(others) > 0,
+			Tool: toolOf(req), Command: req.Command, Cwd: api.Text(cmp.Or(dir, ".")), Environment: environment, Overlaps: len(others) > 0,
 		},
 	}
-	s.e.mu.Lock()
-	defer s.e.mu.Unlock()
-	s.e.steps[st.id] = st
+	s.e.addStep(st)
 	return st.id, nil
 }
 
+// openUnrecorded notes that a command runs in the sandbox without a step.
+func (s *sandbox) openUnrecorded(req api.BeginStepRequest) string {
+	st := &step{
+		id: rand.Text(), sandbox: s, started: time.Now(), done: make(chan struct{}),
+		details: snapshot.Step{Tool: toolOf(req)}, unrecorded: true,
+	}
+	s.e.addStep(st)
+	return st.id
+}
+
+func toolOf(req api.BeginStepRequest) string {
+	if req.Tool == "" && len(req.Command) > 0 {
+		return filepath.Base(string(req.Command[0]))
+	}
+	return req.Tool
+}
+
 // EndStep records an open step, whatever its outcome.
-func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Checkpoint, error) {
+func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (_ api.Checkpoint, err error) {
+	if st := e.step(req.ID); st != nil {
+		var advise func(*error)
+		ctx, advise = advising(ctx, advice.Scope{Sandbox: st.sandbox.name})
+		defer advise(&err)
+	}
 	var rollbackErr error
 	// A step is recorded even if whoever ends it does not stay for the answer.
 	recorded, err := call(context.WithoutCancel(ctx), e, "record the step", func(ctx context.Context) (out api.Checkpoint, err error) {
@@ -128,6 +158,10 @@ func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Check
 			return out, errStepGone()
 		}
 		st.command.end()
+		if st.unrecorded {
+			e.closeStep(st)
+			return out, nil
+		}
 		s := st.sandbox
 		if err := s.begin(ctx); err != nil {
 			e.closeStep(st)
@@ -190,6 +224,12 @@ func (e *Engine) step(id string) *step {
 	return e.steps[id]
 }
 
+func (e *Engine) addStep(st *step) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.steps[st.id] = st
+}
+
 func (e *Engine) closeStep(st *step) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -200,7 +240,12 @@ func (e *Engine) closeStep(st *step) {
 }
 
 // stepsOf lists a sandbox's open steps, oldest first.
-func (e *Engine) stepsOf(s *sandbox) (steps []*step) {
+func (e *Engine) stepsOf(s *sandbox) []*step {
+	return slices.DeleteFunc(e.runningIn(s), func(st *step) bool { return st.unrecorded })
+}
+
+// runningIn is stepsOf with the commands that record no step.
+func (e *Engine) runningIn(s *sandbox) (steps []*step) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for _, st := range e.steps {
@@ -221,9 +266,26 @@ func (s *sandbox) refuseBesideSteps(wayOut string) error {
 	if len(steps) == 0 {
 		return nil
 	}
+	return api.Errorf(api.ErrBusy, "a step is running in %s%s\n%s", s.name, listRunning(steps), wayOut)
+}
+
+// refuseIfInUse keeps the sandbox's files from being taken from under a running
+// command. Force overrides that only for a command that records no step.
+func (s *sandbox) refuseIfInUse(force bool) error {
+	if err := s.refuseIfRunning(); err != nil {
+		return err
+	}
+	running := s.e.runningIn(s)
+	if force || len(running) == 0 {
+		return nil
+	}
+	return api.Errorf(api.ErrBusy, "a command is running in %s%s\nWait for it to end, stop it, or take its files away with --force.", s.name, listRunning(running))
+}
+
+func listRunning(steps []*step) string {
 	lines := make([]string, len(steps))
 	for i, st := range steps {
 		lines[i] = fmt.Sprintf("%s, for %s", report.Quote(st.details.Tool), time.Since(st.started).Round(time.Second))
 	}
-	return api.Errorf(api.ErrBusy, "a step is running in %s%s\n%s", s.name, bullets(lines), wayOut)
+	return bullets(lines)
 }

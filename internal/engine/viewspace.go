@@ -9,6 +9,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
+	"github.com/snapfs-go/snapfs/internal/mounttab"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -50,7 +51,8 @@ func (v *viewSpace) hold(ctx context.Context) (context.Context, func(), error) {
 func (v *viewSpace) attach(context.Context) error {
 	s := v.s
 	m, err := fusefs.Mount(v.view, s.path(), fusefs.MountOptions{
-		Name: "snapfs:" + s.name, AllowOther: s.now().AllowOther, NoDevices: s.now().Travelled, Watchdog: s.e.opts.Linked,
+		Name:       mounttab.Label{Sandbox: s.name, Store: s.e.dir}.Source(),
+		AllowOther: s.now().AllowOther, NoDevices: s.now().Travelled, Watchdog: s.e.opts.Linked,
 	})
 	if err != nil {
 		return err

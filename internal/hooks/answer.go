@@ -14,7 +14,6 @@ import (
 	"github.com/snapfs-go/snapfs/internal/client"
 	"github.com/snapfs-go/snapfs/internal/hooklog"
 	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/wire"
 )
 
 // The defaults of [Options].
@@ -41,9 +40,9 @@ type Options struct {
 // this process.
 func (o Options) Locating() (req api.HookRequest, err error) {
 	req.Event, req.Sandbox, req.Cwd = api.HookPrepare, o.Sandbox, api.Text(client.WorkingDir())
-	// Outside a run, the variable says nothing of where the agent's changes land.
-	if os.Getenv(wire.InsideRun) != "" {
-		req.Sandbox = cmp.Or(req.Sandbox, os.Getenv(client.SandboxVariable))
+	// Outside a run, $SNAPFS_SANDBOX says nothing of where the agent's changes land.
+	if run, inside := client.EnclosingRun(); inside && run.InStore(o.Client.Store) {
+		req.Sandbox = cmp.Or(req.Sandbox, run.Sandbox)
 	}
 	req.Caller, err = client.FindCaller(o.Config)
 	return req, err
@@ -56,6 +55,7 @@ func (o Options) Locating() (req api.HookRequest, err error) {
 func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	// Notes are for people, and what a hook prints may reach the model.
 	ctx = report.To(ctx, report.Listener{})
+	opts.Client.Waiting = client.Waiting{}
 	deadline, output := time.Now().Add(opts.Deadline), a.silence
 	// Even the working directory may be on a mount that does not answer.
 	req, err := by(deadline, opts.Locating)

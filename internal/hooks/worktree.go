@@ -101,7 +101,7 @@ func removeWorktree(ctx context.Context, c client.Client, all []api.Sandbox, pat
 	if !errors.Is(err, api.ErrNeedsForce) {
 		return err
 	}
-	_, err = client.Do(ctx, c, api.CallUnmount, target)
+	_, err = client.Do(ctx, c, api.CallUnmount, api.UnmountRequest{Target: target})
 	return errors.Join(api.Errorf(api.ErrNeedsForce,
 		"kept the sandbox %s, which has uncommitted work; use \"snapfs commit -s %[1]s\" or \"snapfs rm --force -s %[1]s\"", target.Sandbox), err)
 }

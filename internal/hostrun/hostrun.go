@@ -33,7 +33,14 @@ type Spec struct {
 	Env []string
 	// Sandbox is the sandbox's directory.
 	Sandbox string
+	// Mounted says that Sandbox is a mount point. The command then never starts
+	// in the bare directory beneath.
+	Mounted bool
+	// Name and Store are those of the sandbox. A remap shows them in the
+	// command's mount table; see [mounttab.Label].
+	Name, Store string
 	// Source is where the sandbox must appear. Empty, or equal to Sandbox, means no remap.
+	// If that path ceases to lead to the sandbox, the command is killed and Run fails.
 	Source string
 	// Dir is the working directory, relative to the sandbox's root.
 	Dir string

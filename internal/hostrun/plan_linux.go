@@ -13,6 +13,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/abspath"
 	"github.com/snapfs-go/snapfs/internal/environ"
 	"github.com/snapfs-go/snapfs/internal/hostrun/keeper"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // remappedVar tells a nested run which sandbox stands at the source's path. It
@@ -29,7 +30,7 @@ func plan(spec Spec) (*keeper.Request, error) {
 	case spec.Timeout < 0:
 		return nil, fmt.Errorf("the time-out %s is negative", spec.Timeout)
 	case spec.Dir != "" && !filepath.IsLocal(spec.Dir):
-		return nil, fmt.Errorf("the working directory %q is outside the sandbox; give it relative to the root", spec.Dir)
+		return nil, fmt.Errorf("the working directory %s is outside the sandbox; give it relative to the root", report.Quote(spec.Dir))
 	case slices.ContainsFunc(slices.Concat(spec.Command, spec.Env), func(s string) bool { return strings.ContainsRune(s, 0) }):
 		return nil, errors.New("the command or its environment holds a NUL byte, which no program can be given")
 	}
@@ -39,6 +40,7 @@ func plan(spec Spec) (*keeper.Request, error) {
 	req := &keeper.Request{
 		Command: spec.Command, Env: slices.Clone(spec.Env), Reachable: spec.Reachable,
 		Timeout: spec.Timeout, Foreground: spec.Foreground,
+		Name: spec.Name, Store: spec.Store, Mounted: spec.Mounted,
 	}
 	var err error
 	if req.Sandbox, err = resolve(spec.Sandbox); err != nil {
@@ -104,7 +106,7 @@ func resolveExisting(dirs []string) (resolved []string, _ error) {
 		if err == nil {
 			resolved = append(resolved, path)
 		} else if !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("cannot protect %s: %w", dir, err)
+			return nil, fmt.Errorf("cannot protect %s: %w", report.Quote(dir), err)
 		}
 	}
 	return resolved, nil
@@ -115,5 +117,9 @@ func resolve(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return filepath.EvalSymlinks(abs)
+	resolved, err := filepath.EvalSymlinks(abs)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", fmt.Errorf("%s: %w", report.Quote(failure.Path), failure.Err)
+	}
+	return resolved, err
 }

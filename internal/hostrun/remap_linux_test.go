@@ -105,3 +105,16 @@ func TestConfine(t *testing.T) {
 		}
 	})
 }
+
+func TestNoCommandStartsInABareMountPoint(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, nil)
+	for _, source := range []string{w.source, ""} {
+		spec := w.library("touch stray")
+		spec.Source, spec.Mounted = source, true
+		if _, err := Run(t.Context(), spec); err == nil || !strings.Contains(err.Error(), "no longer mounted") {
+			t.Errorf("got %v, want a refusal", err)
+		}
+	}
+	w.want("test -e $SANDBOX/stray || echo none", "none")
+}

@@ -16,7 +16,7 @@ func FuzzParse(f *testing.F) {
 		shown := strings.NewReplacer(" ", `\040`, "\t", `\011`, "\n", `\012`, `\`, `\134`).Replace(path)
 		got := parse("7 1 0:9 " + shown + " " + shown + " rw shared:1 - fuse.snapfs source rw\n")
 		if !slices.Equal(got, []Mount{{ID: "7", Device: "0:9", Root: path, Point: path, Type: Snapfs}}) {
-			t.Fatalf("a mount at %q was read as %q", path, got)
+			t.Fatalf("a mount at %#v was read as %#v", path, got)
 		}
 	})
 }

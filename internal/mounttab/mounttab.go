@@ -24,6 +24,14 @@ type Mount struct {
 	// Root is the path within the device that stands at Point.
 	Root, Point string
 	Type        string
+	// Label is zero unless snapfs made the mount.
+	Label
+}
+
+// Available reports whether this system has tables of mounts.
+func Available() bool {
+	_, err := os.Stat("/proc/self/mountinfo")
+	return err == nil
 }
 
 // Own lists this process's mounts, parents first.
@@ -43,8 +51,9 @@ func parse(table string) (mounts []Mount) {
 		// id parent device root point options... - type source options
 		front, back, _ := strings.Cut(line, " - ")
 		if f := strings.Split(front, " "); len(f) > 4 {
-			kind, _, _ := strings.Cut(back, " ")
-			mounts = append(mounts, Mount{f[0], f[2], unescape.Replace(f[3]), unescape.Replace(f[4]), kind})
+			kind, rest, _ := strings.Cut(back, " ")
+			source, _, _ := strings.Cut(rest, " ")
+			mounts = append(mounts, Mount{f[0], f[2], unescape.Replace(f[3]), unescape.Replace(f[4]), kind, parseLabel(kind, source)})
 		}
 	}
 	return mounts

@@ -1,19 +1,16 @@
 package procs
 
 import (
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
 )
 
 // FlushMappings syncs each file under dir that some process has mapped shared,
 // and returns their paths from dir. Only that makes the kernel hand a FUSE server
-// what was stored through a mapping, so the server itself must not call this.
+// what was stored through a mapping. This process does no I/O on a mount at dir,
+// so its server may call this.
 func FlushMappings(dir string) (flushed []string, _ error) {
 	root, _, err := locateDir(dir)
 	if err != nil {
@@ -24,14 +21,18 @@ func FlushMappings(dir string) (flushed []string, _ error) {
 		paths = append(paths, sharedMappings(pid, root)...)
 	}
 	slices.Sort(paths)
+	var files []string
 	for _, path := range slices.Compact(paths) {
-		// A deleted file keeps its mark, and so is not found.
-		switch err := syncFile(filepath.Join(dir, path)); {
-		case err == nil:
+		if !strings.HasSuffix(path, deletedMark) {
 			flushed = append(flushed, path)
-		case !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) && !errors.Is(err, syscall.ESTALE):
-			return flushed, fmt.Errorf("flush a mapped file: %w", err)
+			files = append(files, filepath.Join(dir, path))
 		}
+	}
+	if len(files) == 0 {
+		return nil, nil
+	}
+	if err := syncElsewhere(files); err != nil {
+		return nil, fmt.Errorf("flush a mapped file: %w", err)
 	}
 	return flushed, nil
 }
@@ -58,12 +59,4 @@ func sharedMappings(pid int, root place) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func syncFile(path string) error {
-	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

@@ -26,6 +26,8 @@ type call struct {
 	r       *http.Request
 	reply   reply
 	leaving <-chan struct{} // closed when the server begins to close
+	// translate must see a pointer to the request before anything is done.
+	translate func(req any) error
 }
 
 // A handler ends the reply with a result, or returns an error.
@@ -69,6 +71,9 @@ func upload[Result any](name api.Call[api.FileRequest, Result], do func(context.
 		if err != nil {
 			return err
 		}
+		if err := c.translate(&req); err != nil {
+			return err
+		}
 		// Otherwise an early note would end the body.
 		if err := http.NewResponseController(c.w).EnableFullDuplex(); err != nil {
 			return err
@@ -97,6 +102,9 @@ func decoding[Request, Result any](name api.Call[Request, Result], serve func(co
 		}
 		var req Request
 		if err := decode(body, &req); err != nil {
+			return err
+		}
+		if err := c.translate(&req); err != nil {
 			return err
 		}
 		return serve(ctx, c, req)

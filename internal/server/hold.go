@@ -10,6 +10,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/hostrun"
+	"github.com/snapfs-go/snapfs/internal/wire"
 )
 
 // endPatience bounds the wait for an abandoned command's processes.
@@ -31,7 +32,7 @@ func holding(name api.Call[api.BeginStepRequest, api.Step], steps stepper) route
 			return err
 		}
 		c.reply.succeed(step, false)
-		if !req.Hold || req.NoStep {
+		if !req.Hold {
 			return nil
 		}
 		controller, gone := http.NewResponseController(c.w), ctx.Done()
@@ -65,7 +66,7 @@ func watchCommand(conn net.Conn, in io.Reader) <-chan struct{} {
 		var client, keeper int
 		if _, err := fmt.Fscanln(in, &client, &keeper); err == nil {
 			// From another namespace, the numbers would mean other processes.
-			if from, err := peerOf(conn); err == nil && from.pid == client {
+			if from, err := wire.PeerOf(conn); err == nil && from.PID == client {
 				tree, _ = hostrun.FindTree(keeper) // it may be over already
 			}
 		}

@@ -61,7 +61,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 
 	ctx := report.To(r.Context(), report.Listener{Note: out.note, Progress: out.progress})
-	if err := s.guard(ctx, handle, &call{w: w, r: r, reply: out, leaving: s.draining}); err != nil {
+	c := &call{w: w, r: r, reply: out, leaving: s.draining}
+	c.translate = func(req any) error { return s.translate(conn, req) }
+	if err := s.guard(ctx, handle, c); err != nil {
 		failure := asFailure(err)
 		out.fail(statusOf(failure.Kind), failure)
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	Stop func() error
 	// mayStop, unless nil, can refuse that.
 	mayStop func(context.Context) error
+	// translate, unless nil, adjusts or refuses each request of the process pid.
+	translate func(pid int, req any) error
 	// Log hears of panics and broken connections. It may be nil.
 	Log *slog.Logger
 }

@@ -91,6 +91,10 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 	}
 	noteLeftover(ctx, result.Leftover)
 	if req.Step.NoStep {
+		if step.ID != "" {
+			// An owner that has gone no longer counts the command as running either.
+			_, _ = steps.EndStep(context.WithoutCancel(ctx), api.EndStepRequest{ID: step.ID})
+		}
 		return result, err
 	}
 	end := api.EndStepRequest{ID: step.ID, ExitCode: result.ExitCode, Rollback: req.RollbackOnFailure && result.ExitCode != 0}
@@ -129,8 +133,9 @@ func (req Request) onHost(step api.Step) hostrun.Spec {
 
 	spec := hostrun.Spec{
 		Command: rawtext.Strings(req.Step.Command), Env: env, Reachable: []string{client.StoreVariable},
-		Sandbox: sandbox, Dir: string(step.Dir),
-		Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
+		Sandbox: sandbox, Dir: string(step.Dir), Name: step.Sandbox.Name, Store: req.Store,
+		Mounted: step.Sandbox.Strategy == "snapshot" || step.Sandbox.Strategy == "overlay",
+		Stdin:   req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		Timeout: req.Timeout, Foreground: req.Foreground, Started: req.Started,
 	}
 	// A worktree's .git leads into the source's, which a remap would hide.

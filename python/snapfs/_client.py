@@ -15,6 +15,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from ._errors import NotFoundError, UnavailableError, parse_error
+from ._mounts import enclosing_store
 from ._types import Json, StrPath, to_text
 
 _LOG = logging.getLogger("snapfs")
@@ -67,6 +68,7 @@ class Client:
         self.store: str = os.path.abspath(
             store
             or os.environ.get("SNAPFS_STORE")
+            or enclosing_store()
             or _user_path("XDG_DATA_HOME", ".local/share", "snapfs")
         )
         self._config = os.path.abspath(config) if config else None

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/internal/abspath"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // Confinement takes both mounts and Landlock. Read-only mounts refuse what
@@ -39,13 +41,13 @@ func confine(req *Request) error {
 		return forbiddenError{err}
 	}
 	layers := planLayers(req)
-	if err := mountLayers(layers); err != nil {
+	if err := mountLayers(req, layers); err != nil {
 		return err
 	}
 	for _, l := range layers {
 		if l.kind == writable || l.kind == sandbox {
 			if err := rules.allow(l.at); err != nil {
-				return fmt.Errorf("allow writes to %s: %w", l.at, err)
+				return fmt.Errorf("allow writes to %s: %w", report.Quote(l.at), err)
 			}
 		}
 	}
@@ -105,7 +107,7 @@ func planLayers(req *Request) []layer {
 	return slices.Compact(layers)
 }
 
-func mountLayers(layers []layer) error {
+func mountLayers(req *Request, layers []layer) error {
 	// Copies are taken first, while everything is still writable and in sight.
 	trees := make([]int, len(layers))
 	for i, l := range layers {
@@ -126,6 +128,11 @@ func mountLayers(layers []layer) error {
 		}
 	}
 	for i, l := range layers {
+		if l.kind == sandbox && l.at == req.Source {
+			if err := mountLabel(req); err != nil {
+				return err
+			}
+		}
 		if err := l.mount(trees[i]); err != nil {
 			return err
 		}
@@ -149,7 +156,7 @@ func (l layer) mount(tree int) error {
 	case l.kind == sandbox:
 		// Beneath a hidden directory its mount point is missing.
 		if err := os.MkdirAll(l.at, 0o755); err != nil {
-			return err
+			return mountError(l.at, errors.Unwrap(err))
 		}
 	}
 	if err := unix.MoveMount(tree, "", unix.AT_FDCWD, l.at, unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {

@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // name leaves out "snapfs": a signal sent by that name to both the keeper and
@@ -57,7 +59,7 @@ func serve(conn *Conn) Message {
 	var req Request
 	err := conn.read(req.fields())
 	if err == nil {
-		err = prepare(&req)
+		s.guard, err = prepare(&req)
 	}
 	if errors.As(err, &forbiddenError{}) {
 		return Message{Kind: Forbidden, Text: err.Error()}
@@ -72,22 +74,31 @@ func serve(conn *Conn) Message {
 	return s.watch(pid, &req)
 }
 
-func prepare(req *Request) error {
+func prepare(req *Request) (guard, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
-		return fmt.Errorf("adopt the command's processes: %w", err)
+		return guard{}, fmt.Errorf("adopt the command's processes: %w", err)
 	}
 	if err := withholdDescriptors(req); err != nil {
-		return err
+		return guard{}, err
+	}
+	device, err := sandboxDevice(req)
+	if err != nil {
+		return guard{}, err
 	}
 	if req.Source != "" || req.Confine {
 		if err := isolate(req); err != nil {
-			return err
+			return guard{}, err
 		}
 	}
-	if err := syscall.Chdir(req.Dir); err != nil {
-		return fmt.Errorf("cannot enter %s in the sandbox: %w; run from a directory that it has", req.Dir, err)
+	g, err := newGuard(req, device)
+	if err != nil {
+		return guard{}, err
 	}
-	return nil
+	if err := syscall.Chdir(req.Dir); err != nil {
+		return guard{}, fmt.Errorf("cannot enter %s in the sandbox: %w; run from a directory that it has", report.Quote(req.Dir), err)
+	}
+	// The working directory is surely the sandbox's only if that still stands.
+	return g, g.check()
 }
 
 // Inheritable reports whether fd is open and would survive an exec.

@@ -10,6 +10,8 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/abspath"
 	"github.com/snapfs-go/snapfs/internal/environ"
+	"github.com/snapfs-go/snapfs/internal/mounttab"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 // isolate arranges the keeper's new mount namespace, and gives up the right to change it.
@@ -41,18 +43,42 @@ func remap(req *Request) error {
 		// the way of whatever empties /tmp.
 		fd, err := unix.Open(dir, unix.O_PATH|unix.O_CLOEXEC, 0)
 		if err != nil {
-			return fmt.Errorf("keep %s reachable: %w", dir, err)
+			return fmt.Errorf("keep %s reachable: %w", report.Quote(dir), err)
 		}
-		req.Env = append(req.Env, fmt.Sprintf("%s=/proc/%d/fd/%d", variable, os.Getpid(), fd))
+		reachable := fmt.Sprintf("/proc/%d/fd/%d", os.Getpid(), fd)
+		req.Env = append(req.Env, variable+"="+reachable)
+		if dir == req.Store {
+			req.Store = reachable
+		}
 	}
-	return mountError(req.Source, unix.Mount(req.Sandbox, req.Source, "", unix.MS_BIND|unix.MS_REC, ""))
+	// The sandbox is opened first, since the label covers one that lies inside the source.
+	sandbox, err := unix.Open(req.Sandbox, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return mountError(req.Source, err)
+	}
+	defer func() { _ = unix.Close(sandbox) }()
+	if err := mountLabel(req); err != nil {
+		return err
+	}
+	return mountError(req.Source, unix.Mount(fmt.Sprintf("/proc/self/fd/%d", sandbox), req.Source, "", unix.MS_BIND|unix.MS_REC, ""))
+}
+
+// mountLabel puts an empty mount at the source's path, for the sandbox to cover.
+// It is there for its line in the mount table, which names the sandbox and its
+// store under every strategy.
+func mountLabel(req *Request) error {
+	if req.Name == "" {
+		return nil
+	}
+	label := mounttab.Label{Sandbox: req.Name, Store: req.Store, Run: true}
+	return mountError(req.Source, unix.Mount(label.Source(), req.Source, "tmpfs", unix.MS_RDONLY, ""))
 }
 
 func mountError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	err = fmt.Errorf("mount at %s: %w", path, err)
+	err = fmt.Errorf("mount at %s: %w", report.Quote(path), err)
 	if errors.Is(err, os.ErrPermission) || errors.Is(err, unix.ENOSYS) {
 		return forbiddenError{err}
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/internal/environ"
+	"github.com/snapfs-go/snapfs/internal/report"
 )
 
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
@@ -39,7 +40,7 @@ func start(req *Request) (int, error) {
 
 // explain says why the command did not start, and returns a shell's status for that.
 func explain(command string, err error) int {
-	fmt.Fprintf(os.Stderr, "snapfs: %s: %v\n", command, err)
+	fmt.Fprintln(os.Stderr, "snapfs:", report.Message(fmt.Errorf("%s: %w", report.Quote(command), err)))
 	if errors.Is(err, errNotFound) || errors.Is(err, syscall.ENOENT) {
 		return 127
 	}

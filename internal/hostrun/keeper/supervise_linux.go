@@ -23,6 +23,7 @@ const (
 type supervisor struct {
 	job
 	signals, children, endAsked chan os.Signal
+	guard                       guard
 
 	foreground bool
 	exited     bool
@@ -62,7 +63,8 @@ func (s *supervisor) watch(pid int, req *Request) Message {
 		timeout = time.After(req.Timeout)
 	}
 	last := Message{Kind: Exited, Number: int(syscall.SIGKILL)}
-	for !s.gaveUp && !s.exited {
+	var lost error
+	for !s.gaveUp && !s.exited && lost == nil {
 		var tick <-chan time.Time
 		if s.busy() {
 			s.tick()
@@ -70,6 +72,8 @@ func (s *supervisor) watch(pid int, req *Request) Message {
 		}
 		select {
 		case <-tick:
+		case <-s.guard.changed:
+			lost = s.guard.check()
 		case <-rescue:
 			s.rescue()
 		case <-s.children:
@@ -96,6 +100,14 @@ func (s *supervisor) watch(pid int, req *Request) Message {
 		}
 	}
 	s.foreground = false
+	if lost == nil {
+		lost = s.guard.check()
+	}
+	if lost != nil {
+		s.killAll()
+		s.wakeCaller(messages)
+		return Message{Kind: Failed, Text: lost.Error()}
+	}
 	if s.reap() {
 		last.Leftover = procs.Descendants(os.Getpid())
 	}
@@ -160,15 +172,31 @@ func (s *supervisor) endAll() {
 	s.foreground = false
 	signalAll(syscall.SIGTERM, syscall.SIGCONT)
 	for began := time.Now(); s.reap() && time.Since(began) < termGrace+killGrace; {
-		if time.Since(began) > termGrace {
+		if time.Since(began) > termGrace || s.guard.check() != nil {
 			signalAll(syscall.SIGKILL)
 		}
+		select {
+		case <-s.children:
+		case <-s.guard.changed:
+		case <-time.After(pollEvery):
+		}
+	}
+	s.gaveUp = !s.exited
+}
+
+// killAll ends every descendant without the time to clean up, since their paths
+// may lead to the real files by now.
+func (s *supervisor) killAll() {
+	if !s.exited {
+		_ = syscall.Kill(s.pid, syscall.SIGKILL) // finding the others takes a moment
+	}
+	for began := time.Now(); s.reap() && time.Since(began) < killGrace; {
+		signalAll(syscall.SIGKILL)
 		select {
 		case <-s.children:
 		case <-time.After(pollEvery):
 		}
 	}
-	s.gaveUp = !s.exited
 }
 
 func signalAll(signals ...syscall.Signal) {

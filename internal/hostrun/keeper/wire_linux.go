@@ -13,17 +13,18 @@ import (
 // Request is what a keeper is to do. Its paths are absolute and, except for
 // Dir, free of symbolic links.
 type Request struct {
-	Sandbox, Source, Dir       string
-	Command, Env, Reachable    []string
-	Writable, ReadOnly, Hidden []string
-	Timeout                    time.Duration
-	Foreground, Confine        bool
+	Sandbox, Source, Dir         string
+	Name, Store                  string
+	Command, Env, Reachable      []string
+	Writable, ReadOnly, Hidden   []string
+	Timeout                      time.Duration
+	Foreground, Confine, Mounted bool
 }
 
 func (r *Request) fields() []any {
 	return []any{
-		&r.Sandbox, &r.Source, &r.Dir, &r.Command, &r.Env, &r.Reachable,
-		&r.Writable, &r.ReadOnly, &r.Hidden, &r.Timeout, &r.Foreground, &r.Confine,
+		&r.Sandbox, &r.Source, &r.Dir, &r.Name, &r.Store, &r.Command, &r.Env, &r.Reachable,
+		&r.Writable, &r.ReadOnly, &r.Hidden, &r.Timeout, &r.Foreground, &r.Confine, &r.Mounted,
 	}
 }
 
@@ -39,7 +40,7 @@ const (
 	Exited    // Number is the wait status
 	TimedOut  // likewise
 	Forbidden // the system refused the set-up, for the reason in Text
-	Failed    // the set-up failed otherwise
+	Failed    // the set-up failed otherwise, or the command lost its sandbox
 )
 
 // Message is anything said after the Request.

@@ -1,12 +1,12 @@
-package server
+package wire
 
 import "golang.org/x/sys/unix"
 
-func socketPeer(fd int) (peer, error) {
+func socketPeer(fd int) (Peer, error) {
 	cred, err := unix.GetsockoptXucred(fd, unix.SOL_LOCAL, unix.LOCAL_PEERCRED)
 	if err != nil {
-		return peer{}, err
+		return Peer{}, err
 	}
 	pid, err := unix.GetsockoptInt(fd, unix.SOL_LOCAL, unix.LOCAL_PEERPID)
-	return peer{uid: int(cred.Uid), pid: pid}, err
+	return Peer{UID: int(cred.Uid), PID: pid}, err
 }
