@@ -18,7 +18,9 @@ func FlushMappings(dir string) (flushed []string, _ error) {
 	}
 	var paths []string
 	for _, pid := range all() {
-		paths = append(paths, sharedMappings(pid, root)...)
+		if mayMap(pid, root.device) {
+			paths = append(paths, sharedMappings(pid, root)...)
+		}
 	}
 	slices.Sort(paths)
 	var files []string

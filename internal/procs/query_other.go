@@ -1,0 +1,5 @@
+//go:build !linux
+
+package procs
+
+func mayMap(int, string) bool { return true }
