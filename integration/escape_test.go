@@ -3,7 +3,6 @@ package integration
 import (
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -13,13 +12,6 @@ import (
 	"github.com/snapfs-go/snapfs/internal/clitest"
 	"github.com/snapfs-go/snapfs/internal/disktest"
 )
-
-func mustContain(t *testing.T, what, got, want string) {
-	t.Helper()
-	if !strings.Contains(got, want) {
-		t.Fatalf("%s is %q, which lacks %q", what, got, want)
-	}
-}
 
 // mustEndWith waits for a run that is to be ended from outside.
 func mustEndWith(t *testing.T, run *process, reason string) {
