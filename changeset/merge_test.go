@@ -335,7 +335,7 @@ func TestUnresolvedAndUncommitted(t *testing.T) {
 	then := r.tree(f{"fixed": example + marked, "marked": marked, "binary": "\x00", "deleted": marked, "dir/f": "1"})
 	now := r.tree(f{"fixed": example + "1\n", "marked": marked + "x", "binary": "\x00", "dir/f": "2"})
 	open := sure(Unresolved(t.Context(), r.Trees, then, now, []string{"fixed", "marked", "binary", "deleted", "dir", "absent"}))
-	if want := []string{"marked", "binary", "absent"}; !slices.Equal(open, want) {
+	if want := []string{"marked", "binary", "dir", "absent"}; !slices.Equal(open, want) {
 		t.Errorf("unresolved: %q, want %q", open, want)
 	}
 	base := r.tree(f{".gitignore": "*.o", "env.o": "1", "gone/f": "1", "o": "<opaque>"})
