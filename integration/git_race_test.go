@@ -41,6 +41,12 @@ type gitRace struct {
 	seed uint64
 	end  time.Time
 
+	// usersTurn is held for each of the user's commits. The agent holds it through
+	// an update and into the commit after it, or it would hardly ever be up to date.
+	usersTurn sync.Mutex
+	// commitTime is how long the last snapfs commit took.
+	commitTime time.Duration
+
 	// userCommits are the subjects of the user's git commits, each the name of its file.
 	userCommits []string
 	collections int
@@ -55,7 +61,9 @@ func (r *gitRace) run() {
 	source := r.w.In(r.w.Source)
 	// The user's git may fail while snapfs, or the user's other git, holds a lock.
 	others.Go(func() {
-		r.loop(1, 600*time.Millisecond, func(i int) {
+		r.loop(1, 200*time.Millisecond, func(i int) {
+			r.usersTurn.Lock()
+			defer r.usersTurn.Unlock()
 			name := fmt.Sprint("user", i)
 			if err := os.WriteFile(r.w.Source+"/"+name, []byte(name), 0o644); err != nil {
 				r.t.Error(err)
@@ -66,7 +74,7 @@ func (r *gitRace) run() {
 		})
 	})
 	others.Go(func() {
-		r.loop(2, time.Second, func(int) {
+		r.loop(2, 500*time.Millisecond, func(int) {
 			if source.Try("git", "gc", "-q").Code == 0 {
 				r.collections++
 			}
@@ -80,7 +88,7 @@ func (r *gitRace) run() {
 // loop calls fn until the end, with random pauses of which half are none.
 func (r *gitRace) loop(stream uint64, longestPause time.Duration, fn func(i int)) {
 	rng := rand.New(rand.NewPCG(r.seed, stream))
-	for i := 0; time.Now().Before(r.end) && !r.t.Failed(); i++ {
+	for i := 0; i == 0 || time.Now().Before(r.end) && !r.t.Failed(); i++ {
 		fn(i)
 		time.Sleep(time.Duration(rng.Int64N(2) * rng.Int64N(int64(longestPause))))
 	}
@@ -90,7 +98,7 @@ func (r *gitRace) loop(stream uint64, longestPause time.Duration, fn func(i int)
 func (r *gitRace) agentRound(i int) {
 	box := r.w.In(r.w.Mount)
 	name, branch := fmt.Sprint("agent", i), "main"
-	if i%3 == 2 {
+	if i%2 == 0 {
 		box.Sh(fmt.Sprintf("echo %s >%[1]s; git add %[1]s; git commit -qm %[1]s %[1]s", name))
 	} else {
 		// A branch that is not checked out can land beside the user's commits.
@@ -104,7 +112,10 @@ func (r *gitRace) agentRound(i int) {
 		if time.Now().After(deadline) {
 			r.t.Fatalf("%s does not land although git has stopped", name)
 		}
-		if u := box.Try("snapfs", "update"); u.Code != 0 {
+		r.usersTurn.Lock()
+		u := box.Try("snapfs", "update")
+		time.AfterFunc(rand.N(2*r.commitTime), r.usersTurn.Unlock)
+		if u.Code != 0 {
 			r.t.Fatalf("update: exit status %d\n%s%s", u.Code, u.Stdout, u.Stderr)
 		}
 	}
@@ -112,7 +123,9 @@ func (r *gitRace) agentRound(i int) {
 
 // commit tries once, and checks that the source got all of the change or none.
 func (r *gitRace) commit(name, branch string) (landed bool) {
+	began := time.Now()
 	c := r.w.In(r.w.Mount).Try("snapfs", "commit")
+	r.commitTime = time.Since(began)
 	switch {
 	case c.Code == 0:
 		r.outcomes["landed"]++

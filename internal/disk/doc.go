@@ -10,7 +10,7 @@
 //	stage    write each new file or directory beside its target, under a hidden name; sync
 //	lock     take git's locks for what changes in git directories; check what they guard
 //	publish  check each target, and swap it with its successor or move it aside; sync
-//	finish   unlock; delete what was moved aside; set the directories' modes and times; sync
+//	finish   delete what was moved aside; unlock; set the directories' modes and times; sync
 //
 // Up to the end of publish every step can be taken back without needing room on
 // the disk. Nothing records progress: after a crash the hidden files are dropped

@@ -32,7 +32,7 @@ func (a *applier) undoTo(c *dirfd.Cursor, n int) error {
 // from here, so it does not heed cancellation, and tries twice.
 func (a *applier) finish(landed bool) (err error) {
 	for range 2 {
-		if err = errors.Join(a.unlockGit(""), a.discardHidden()); err == nil {
+		if err = errors.Join(a.discardHidden(), a.unlockGit("")); err == nil {
 			err = a.closeDirs(landed)
 		}
 		if err = a.sync.wait(err); err == nil {

@@ -74,7 +74,7 @@ func TestGitWorkSinceThePlanStopsIt(t *testing.T) {
 	for name, work := range map[string]struct{ add, remove string }{
 		"a commit that was packed at once": {add: ".git/packed-refs=3 refs/heads/main"},
 		"a switch of branch":               {add: ".git/HEAD=ref: refs/heads/other"},
-		"a pruned object":                  {remove: ".git/objects/aa"},
+		"a pruned object":                  {remove: ".git/objects/aa/old"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFixture(t)
