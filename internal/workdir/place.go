@@ -30,6 +30,9 @@ func (p Place) Take() (Place, []string, error) {
 	if holdsSandbox(path) {
 		return p, nil, api.Errorf(api.ErrExists, "another sandbox or overlay is mounted at %s\nUnmount it, or choose another directory.", report.Quote(path))
 	}
+	// Overlayfs gives a directory of a container's image a new identity at its
+	// first change, so make one that changes nothing. If that fails, so will others.
+	_ = os.Lchown(path, -1, -1)
 	id, err := Identify(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -1,0 +1,38 @@
+package workdir
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testenv"
+)
+
+// A directory that comes with a container's image is born again when overlayfs
+// copies it up, at the first write.
+func TestPlaceFromAnImageKeepsItsIdentity(t *testing.T) {
+	testenv.Root(t)
+	top := t.TempDir()
+	disktest.Must(t, unix.Mount("tmpfs", top, "tmpfs", 0, ""))
+	t.Cleanup(func() { disktest.Must(t, unix.Unmount(top, unix.MNT_DETACH)) })
+	for _, dir := range []string{"lower/place", "upper", "work", "root"} {
+		disktest.Must(t, os.MkdirAll(filepath.Join(top, dir), 0o755))
+	}
+	time.Sleep(20 * time.Millisecond) // The clock of file times must tick.
+	root := filepath.Join(top, "root")
+	layers := fmt.Sprintf("lowerdir=%[1]s/lower,upperdir=%[1]s/upper,workdir=%[1]s/work", top)
+	err := unix.Mount("overlay", root, "overlay", 0, layers)
+	testenv.Need(t, err == nil, "use a kernel that has overlayfs")
+
+	path := filepath.Join(root, "place")
+	place, err := Place{Path: api.Text(path)}.TakeEmpty()
+	disktest.Must(t, err)
+	disktest.Must(t, os.WriteFile(filepath.Join(path, "f"), nil, 0o644))
+	disktest.Must(t, place.Check())
+}
