@@ -137,7 +137,9 @@ func upgrade(t *testing.T, strategy string, end func(*clitest.World)) {
 	same(t, "the source", today.Sh(`cd "$P"; test ! -e doomed; cat f unsaved new`), "uncommitted\nunsaved\nnew")
 	if strategy != "none" {
 		same(t, "the fork", today.Sh(`snapfs mount -s twin >/dev/null; cat "$WORK/twin/f"`), "forked")
-		today.Sh(`snapfs rm --force -s twin; test ! -e "$WORK/twin/f"`)
+		// The release did not record the identity of a sandbox's directory, so rm
+		// deletes there only the files that the newest checkpoint holds.
+		today.Sh(`snapfs checkpoint -s twin; snapfs rm --force -s twin; test ! -e "$WORK/twin/f"`)
 	}
 	today.Sh(`snapfs rm; test -e "$P/f"`)
 }
