@@ -3,6 +3,7 @@ package integration
 import (
 	"os"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -46,4 +47,37 @@ func TestDirtyMappingCannotUndoARestore(t *testing.T) {
 	unmap()
 	mustEqual(t, "the file", readFile(t, w.Mount+"/f"), "old")
 	mustEqual(t, "the saved file", w.Snapfs("cat", "f"), "old")
+}
+
+// Only the first store to a clean page changes a real file's times.
+func TestEveryStrategySeesALaterStoreThroughAMapping(t *testing.T) {
+	t.Parallel()
+	for _, strategy := range []string{"snapshot", "filesystem_copy", "overlay"} {
+		t.Run(strategy, func(t *testing.T) {
+			t.Parallel()
+			w := clitest.New(t)
+			disktest.Write(t, w.Source, "f=old")
+			if r := w.Try("snapfs", "mount", w.Source, w.Mount, "--strategy", strategy); r.Code != 0 {
+				if strategy == "overlay" {
+					t.Skip("overlay is not available:", r.Stderr)
+				}
+				t.Fatal(r.Stderr)
+			}
+			w = w.In(w.Mount)
+			f, err := os.OpenFile(w.Mount+"/f", os.O_RDWR, 0)
+			disktest.Must(t, err)
+			data, err := unix.Mmap(int(f.Fd()), 0, 3, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+			disktest.Must(t, err)
+			defer func() { disktest.Must(t, unix.Munmap(data)) }()
+			disktest.Must(t, f.Close())
+
+			disktest.Must(t, fstest.CopyMapped(data, []byte("one")))
+			// An import trusts the times only of a file that has been at rest.
+			time.Sleep(100 * time.Millisecond)
+			w.Snapfs("checkpoint")
+			disktest.Must(t, fstest.CopyMapped(data, []byte("two")))
+			w.Snapfs("commit")
+			mustEqual(t, "the source's file", readFile(t, w.Source+"/f"), "two")
+		})
+	}
 }

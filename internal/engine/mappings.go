@@ -7,6 +7,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/procs"
 	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // flushMappings brings in what running programs have stored through shared
@@ -22,7 +23,42 @@ func (s *sandbox) flushMappings(ctx context.Context) {
 	if s.path() == "" || !s.space.attached() {
 		return
 	}
-	if _, err := procs.FlushMappings(s.path()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	writable, err := procs.FlushMappings(s.path())
+	if _, onDisk := s.space.(*dirSpace); onDisk && len(writable) > 0 {
+		// A store to a page that is already dirty leaves the file's times as they are.
+		err = s.doubtFiles(ctx, writable)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		report.Notef(ctx, "what a running program has stored through a mapping may be left out: %v", err)
 	}
+}
+
+// doubtFiles has the next import of the sandbox's directory read the files at
+// paths, whatever their times say.
+func (s *sandbox) doubtFiles(ctx context.Context, paths []string) error {
+	_, release, err := s.space.hold(ctx)
+	if err != nil {
+		return err
+	}
+	defer release()
+	ref := importRef(cacheName(s.path(), s.now().Exclude))
+	last := s.e.lastImport(ref)
+	if !last.Root.Exists() {
+		return nil
+	}
+	edits := map[string]snapshot.Entry{}
+	for _, path := range paths {
+		file, err := s.e.trees.Find(last.Root, path)
+		if err != nil {
+			return err
+		}
+		if file.Type == snapshot.TypeFile {
+			file.Ctime = snapshot.Time{}
+			edits[path] = file
+		}
+	}
+	if last.Root, err = s.e.trees.Edit(last.Root, edits); err != nil {
+		return err
+	}
+	return s.e.putRecord(ref, last)
 }

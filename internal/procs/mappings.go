@@ -2,32 +2,33 @@ package procs
 
 import (
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 )
 
 // FlushMappings syncs each file under dir that some process has mapped shared,
-// and returns their paths from dir. Only that makes the kernel hand a FUSE server
-// what was stored through a mapping. This process does no I/O on a mount at dir,
-// so its server may call this.
-func FlushMappings(dir string) (flushed []string, _ error) {
+// and returns the paths from dir of those mapped for writing. Only a sync makes
+// the kernel hand a FUSE server what was stored through a mapping. This process
+// does no I/O on a mount at dir, so its server may call this.
+func FlushMappings(dir string) (writable []string, _ error) {
 	root, _, err := locateDir(dir)
 	if err != nil {
 		return nil, err
 	}
-	var paths []string
+	mapped := map[string]bool{}
 	for _, pid := range all() {
-		if mayMap(pid, root.device) {
-			paths = append(paths, sharedMappings(pid, root)...)
-		}
+		addSharedMappings(mapped, pid, root)
 	}
-	slices.Sort(paths)
 	var files []string
-	for _, path := range slices.Compact(paths) {
-		if !strings.HasSuffix(path, deletedMark) {
-			flushed = append(flushed, path)
-			files = append(files, filepath.Join(dir, path))
+	for _, path := range slices.Sorted(maps.Keys(mapped)) {
+		if strings.HasSuffix(path, deletedMark) {
+			continue
+		}
+		files = append(files, filepath.Join(dir, path))
+		if mapped[path] {
+			writable = append(writable, path)
 		}
 	}
 	if len(files) == 0 {
@@ -36,11 +37,12 @@ func FlushMappings(dir string) (flushed []string, _ error) {
 	if err := syncElsewhere(files); err != nil {
 		return nil, fmt.Errorf("flush a mapped file: %w", err)
 	}
-	return flushed, nil
+	return writable, nil
 }
 
-// sharedMappings includes read-only ones, which may have been written before an mprotect.
-func sharedMappings(pid int, root place) (paths []string) {
+// addSharedMappings notes in mapped whether each file is mapped for writing.
+// Read-only mappings count too, since they may have been written before an mprotect.
+func addSharedMappings(mapped map[string]bool, pid int, root place) {
 	var mounts []mount
 	for line := range strings.Lines(read(pid, "maps")) {
 		// address permissions offset major:minor inode path
@@ -57,8 +59,7 @@ func sharedMappings(pid int, root place) (paths []string) {
 		}
 		path := strings.ReplaceAll(strings.TrimLeft(f[5], " "), `\012`, "\n")
 		if path, ok := root.relative(locate(path, mounts, func(m mount) bool { return m.Device == root.device })); ok {
-			paths = append(paths, path)
+			mapped[path] = mapped[path] || strings.Contains(f[1], "w")
 		}
 	}
-	return paths
 }
