@@ -30,7 +30,7 @@ func exportCommand(c *cli) *cobra.Command {
 			// The daemon would write to its own mount or, for a command in a run, to the real source.
 			if mountview.Inside(string(req.Dir)) || c.remapped(ctx, string(req.Dir)) {
 				return api.Errorf(api.ErrFailed, "cannot export to %[1]s: it is inside a sandbox\n"+
-					"Use the tar form: mkdir %[1]s && snapfs export %[2]s - | tar -x -C %[1]s", report.Quote(args[1]), report.Quote(req.Rev))
+					`Make the directory, and use the tar form: "snapfs export %[2]s - | tar -x -C DIR"`, report.Quote(args[1]), report.Quote(req.Rev))
 			}
 			if _, err := client.Do(ctx, c.client, api.CallExport, req); err != nil {
 				return err

@@ -164,6 +164,7 @@ func TestLostDirectoryCanBeLeftBehind(t *testing.T) {
 	r.meanwhile(func() { r.spoil("a-telling-name") })
 	refused(t, errOf(r.Collect(r.ctx, garbage)), api.ErrDamaged, "sandbox one", "fsck --repair")
 	equal(t, "what a repair leaves", named(r.repair()), "one d [1 2] true")
+	equal(t, "whether the advice names the damaged sandbox", r.heard.mention("snapfs rm -s one"), true)
 	r.collect(garbage)
 
 	r.must(r.tryRestore(one, "0"))

@@ -49,7 +49,7 @@ func (p Patient) store(context.Context) Finding {
 	}
 	found := fine("%s free for %s", units.Bytes(free), report.Quote(p.Store))
 	if free < lowSpace {
-		found.Level, found.Fix = Warn, `make room with "snapfs rm" and "snapfs gc", or `+elsewhere
+		found.Level, found.Fix = Warn, `make room with "snapfs rm -s NAME" and "snapfs gc", or `+elsewhere
 	}
 	if free < noSpace {
 		found.Level = Fail

@@ -8,6 +8,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/names"
 	"github.com/snapfs-go/snapfs/internal/remote"
@@ -34,6 +35,8 @@ func (e *Engine) Pull(ctx context.Context, req api.PullRequest) (api.Transfer, e
 		if err := cmp.Or(names.Check("sandbox", req.Name), names.Check("sandbox", req.As), e.store.Doubt()); err != nil {
 			return out, err
 		}
+		ctx, advise := advising(ctx, advice.Scope{Sandbox: req.As})
+		defer advise(&err)
 		p := &pulling{e: e, req: req}
 		if p.source, err = p.vetSource(); err != nil {
 			return out, err

@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/report"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -127,6 +128,7 @@ func (s *sandbox) realDirs() (dirs []string) {
 
 // noteWaysOut says what can be done about damage that no repair can mend.
 func (s *sandbox) noteWaysOut(ctx context.Context, problems []api.Problem) {
+	ctx, _ = advising(ctx, advice.Scope{Sandbox: s.name})
 	if s.unreadable != nil {
 		report.Notef(ctx, "%s cannot be brought back; \"snapfs rm --force -s %[1]s\" drops it", s.name)
 		return

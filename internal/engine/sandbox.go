@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/advice"
 	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -243,6 +244,7 @@ func (s *sandbox) describe() api.Sandbox {
 	} else if err := s.loss(); err != nil {
 		out.Problem = err.Error()
 	}
+	out.Problem = advice.Scope{Store: s.e.named, Sandbox: s.name}.Complete(out.Problem)
 	return out
 }
 
