@@ -62,7 +62,7 @@ func (d *dirSpace) explainGone(err error) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	return api.Errorf(api.ErrLost, "the sandbox's directory %s is gone\nMake it again, empty, and \"snapfs restore %d\" fills it.",
+	return api.Errorf(api.ErrLost, "the sandbox's directory %s is gone\nIf it was moved, move it back. Otherwise make it again, empty, and \"snapfs restore %d\" fills it.",
 		report.Quote(d.s.path()), d.s.head().Number)
 }
 

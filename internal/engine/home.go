@@ -117,7 +117,10 @@ func (s *sandbox) refuseIfCopied() error {
 	}
 	wayOut := ""
 	if s.delegate() == nil && st.head != nil {
-		wayOut = fmt.Sprintf("\nUse that store, or go on in this one with \"snapfs fork NEW --at %d\".", st.head.Number)
+		wayOut = fmt.Sprintf("\nGo on in this store with \"snapfs fork NEW --at %d\", which lacks any later change.", st.head.Number)
+		if _, inStore := abspath.Below(s.e.dir, s.path()); !inStore {
+			wayOut = fmt.Sprintf("\nThey stay in %s.%s", report.Quote(s.path()), wayOut)
+		}
 	}
 	return api.Errorf(api.ErrUnavailable, "this store is a copy, and the files of %s belong to the store that was at %s%s",
 		s.name, report.Quote(string(st.CopiedFrom)), wayOut)
