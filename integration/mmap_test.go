@@ -10,6 +10,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/clitest"
 	"github.com/snapfs-go/snapfs/internal/disktest"
 	"github.com/snapfs-go/snapfs/internal/fstest"
+	"github.com/snapfs-go/snapfs/internal/testenv"
 )
 
 // storeThroughMapping overwrites the start of a file, which stays mapped and
@@ -57,12 +58,10 @@ func TestEveryStrategySeesALaterStoreThroughAMapping(t *testing.T) {
 			t.Parallel()
 			w := clitest.New(t)
 			disktest.Write(t, w.Source, "f=old")
-			if r := w.Try("snapfs", "mount", w.Source, w.Mount, "--strategy", strategy); r.Code != 0 {
-				if strategy == "overlay" {
-					t.Skip("overlay is not available:", r.Stderr)
-				}
-				t.Fatal(r.Stderr)
+			if strategy == "overlay" {
+				testenv.Program(t, "fuse-overlayfs", "fuse-overlayfs")
 			}
+			w.Snapfs("mount", w.Source, w.Mount, "--strategy", strategy)
 			w = w.In(w.Mount)
 			f, err := os.OpenFile(w.Mount+"/f", os.O_RDWR, 0)
 			disktest.Must(t, err)
@@ -80,4 +79,26 @@ func TestEveryStrategySeesALaterStoreThroughAMapping(t *testing.T) {
 			mustEqual(t, "the source's file", readFile(t, w.Source+"/f"), "two")
 		})
 	}
+}
+
+// A store to a page that is already dirty leaves the file's times as they are.
+func TestRemoveReadsWhatItDeletes(t *testing.T) {
+	t.Parallel()
+	w := clitest.New(t)
+	disktest.Write(t, w.Source, "f=old")
+	w.Snapfs("mount", w.Source, w.Mount, "--strategy", "filesystem_copy", "--name", "box")
+	f, err := os.OpenFile(w.Mount+"/f", os.O_RDWR, 0)
+	disktest.Must(t, err)
+	data, err := unix.Mmap(int(f.Fd()), 0, 3, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	disktest.Must(t, err)
+	disktest.Must(t, f.Close())
+
+	disktest.Must(t, fstest.CopyMapped(data, []byte("old")))
+	time.Sleep(100 * time.Millisecond)
+	w.Snapfs("checkpoint", "-s", "box")
+	disktest.Must(t, fstest.CopyMapped(data, []byte("new")))
+	disktest.Must(t, unix.Munmap(data))
+	mustEqual(t, "the status of rm", w.Try("snapfs", "rm", "-s", "box").Code, 1)
+	w.Snapfs("commit", "-s", "box")
+	mustEqual(t, "the source's file", readFile(t, w.Source+"/f"), "new")
 }

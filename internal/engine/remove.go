@@ -46,6 +46,10 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 	check := func() error { return nil }
 	if !force && !s.inPlace() { // in place, the changes stay
 		check = func() error { return s.refuseIfUncommitted(ctx) }
+		// Every file is read before it is deleted, whatever its times say.
+		if err := s.e.dropImport(importRef(cacheName(s.path(), s.now().Exclude))); err != nil {
+			return err
+		}
 	}
 	if err := check(); err != nil {
 		return err
