@@ -14,7 +14,7 @@ linters:
 
   settings:
     # Imports point down only:
-    #   cmd, bench, integration, examples > the root package > internal/server >
+    #   cmd, bench, integration, examples > the root package > internal/rpc/server >
     #   internal/engine > strategy > fusefs, container > changeset > snapshot > cas
     # Each rule names a layer, and the files that must not import it. A test may
     # reach up for real parts, except in the two lowest layers.
@@ -32,9 +32,9 @@ linters:
           deny:
             - { pkg: github.com/snapfs-go/snapfs$, desc: *down }
         server:
-          files: ["!$test", "!${base-path}/internal/server/**", "${base-path}/{internal,strategy,fusefs,container,changeset,snapshot,cas}/**"]
+          files: ["!$test", "!${base-path}/internal/rpc/server/**", "${base-path}/{internal,strategy,fusefs,container,changeset,snapshot,cas}/**"]
           deny:
-            - { pkg: github.com/snapfs-go/snapfs/internal/server, desc: *down }
+            - { pkg: github.com/snapfs-go/snapfs/internal/rpc/server, desc: *down }
         engine:
           files: ["!$test", "!${base-path}/internal/{server,engine}/**", "${base-path}/{internal,strategy,fusefs,container,changeset,snapshot,cas}/**"]
           deny:
@@ -56,7 +56,7 @@ linters:
             - { pkg: github.com/snapfs-go/snapfs/container, desc: *down }
             - { pkg: github.com/snapfs-go/snapfs/fusefs, desc: *down }
             - { pkg: github.com/snapfs-go/snapfs/internal/engine, desc: *down }
-            - { pkg: github.com/snapfs-go/snapfs/internal/server, desc: *down }
+            - { pkg: github.com/snapfs-go/snapfs/internal/rpc/server, desc: *down }
             - { pkg: github.com/snapfs-go/snapfs/strategy, desc: *down }
         objects:
           files: ["${base-path}/cas/**"]
@@ -73,7 +73,7 @@ linters:
             - { pkg: github.com/snapfs-go/snapfs/container, desc: *thin }
             - { pkg: github.com/snapfs-go/snapfs/fusefs, desc: *thin }
             - { pkg: github.com/snapfs-go/snapfs/internal/engine, desc: *thin }
-            - { pkg: github.com/snapfs-go/snapfs/internal/server, desc: *thin }
+            - { pkg: github.com/snapfs-go/snapfs/internal/rpc/server, desc: *thin }
             - { pkg: github.com/snapfs-go/snapfs/snapshot, desc: *thin }
             - { pkg: github.com/snapfs-go/snapfs/strategy, desc: *thin }
             - { pkg: net/http, desc: *thin }

@@ -14,7 +14,7 @@ PROGRAMS := snapfs snapfsd
 BIN      := bin
 SHARE    := bin/share
 
-PYTHON := python internal/plugin examples/plugin
+PYTHON := python internal/run/plugin examples/plugin
 
 # What the targets need beyond Go is listed in scripts/dependencies.txt.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
@@ -63,7 +63,7 @@ test:
 # Go that would take as long again to optimise and instrument.
 race:
 	@scripts/dependencies.sh test
-	CGO_ENABLED=1 go test -timeout 15m -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-N -l -race=false' . ./internal/engine ./internal/server
+	CGO_ENABLED=1 go test -timeout 15m -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-N -l -race=false' . ./internal/engine ./internal/rpc/server
 
 macos:
 	CGO_ENABLED=0 GOOS=darwin go vet -gcflags='all=-N -l' ./...

@@ -3,7 +3,7 @@ package snapfs
 import (
 	"errors"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // Kinds of failure, for [errors.Is]. A call that its context ended also matches

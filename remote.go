@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
 )
 
 // Remote is a place through which sandboxes move between stores.

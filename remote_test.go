@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs"
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 func TestPushAndPull(t *testing.T) {

@@ -8,11 +8,11 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/routing"
-	"github.com/snapfs-go/snapfs/internal/toolrun"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/run/routing"
+	"github.com/snapfs-go/snapfs/internal/run/toolrun"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -78,7 +78,7 @@ type Result struct {
 // ctx ends all of its processes; the step is then returned with ctx's error.
 func (s *Sandbox) Run(ctx context.Context, command []string, opts RunOptions) (Result, error) {
 	if opts.Dir != "" && !filepath.IsLocal(opts.Dir) {
-		return Result{}, api.Errorf(api.ErrInvalid, "cannot run in %s: it must be a directory of the sandbox, relative to its root", report.Quote(opts.Dir))
+		return Result{}, api.Errorf(api.ErrInvalid, "cannot run in %s: it must be a directory of the sandbox, relative to its root", phrase.Quote(opts.Dir))
 	}
 	runner, dir, err := s.amongLinked(ctx, opts)
 	if err != nil {

@@ -6,12 +6,13 @@ import (
 	"log/slog"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
 	"github.com/snapfs-go/snapfs/internal/engine"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/server"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/rpc/server"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Options adjust a store. The zero value is right for most runners.
@@ -45,7 +46,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if run, inside := client.EnclosingRun(); inside && run.InStore(dir) {
 		// As the owner, this process would take the run's sandbox for its source.
 		return nil, api.Errorf(api.ErrBusy, "cannot open the store %s from inside a run of its sandbox %s\n"+
-			"Start this program outside the run, or give it another store.", report.Quote(dir), report.Quote(run.Sandbox))
+			"Start this program outside the run, or give it another store.", phrase.Quote(dir), phrase.Quote(run.Sandbox))
 	}
 	caller, err := client.FindCaller(opts.Config)
 	if err != nil {
@@ -82,7 +83,7 @@ func (s *Store) Dir() string { return s.engine.Dir() }
 // to hear: what the command line prints on standard error, such as a file that
 // could not be read. hear may be called from several goroutines.
 func WithNotes(ctx context.Context, hear func(note string)) context.Context {
-	return report.To(ctx, report.Listener{Note: hear})
+	return notify.To(ctx, notify.Listener{Note: hear})
 }
 
 // CreateOptions adjust a new sandbox.
@@ -154,7 +155,7 @@ func (s *Store) Check(ctx context.Context, readData bool) error {
 	text := "the store is damaged"
 	for _, p := range checked.Problems {
 		if text += "\n  " + p.Text; p.Sandbox != "" {
-			text += " (" + p.Sandbox + ": " + report.Quote(string(p.Path)) + ")"
+			text += " (" + p.Sandbox + ": " + phrase.Quote(string(p.Path)) + ")"
 		}
 	}
 	return api.Errorf(api.ErrDamaged, "%s\n\"snapfs fsck --repair\" mends what it can.", text)

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/strategy"
 	"github.com/snapfs-go/snapfs/strategy/strategytest"
 )

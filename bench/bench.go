@@ -17,8 +17,9 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Options say what to measure.
@@ -102,7 +103,7 @@ func (o Options) rows() ([]row, error) {
 	}
 	for _, name := range o.Rows {
 		if !slices.Contains(names, name) {
-			return nil, api.Errorf(api.ErrInvalid, "there is no row %s; the rows are %s", report.Quote(name), strings.Join(names, ", "))
+			return nil, api.Errorf(api.ErrInvalid, "there is no row %s; the rows are %s", phrase.Quote(name), strings.Join(names, ", "))
 		}
 	}
 	return chosen, nil
@@ -134,7 +135,7 @@ func Run(ctx context.Context, opts Options) (_ *Report, err error) {
 			l.skip("row "+row.name, noFUSE)
 			continue
 		}
-		report.Notef(ctx, "measuring %s: %s", row.name, row.about)
+		notify.Notef(ctx, "measuring %s: %s", row.name, row.about)
 		err := l.scoped(ctx, func() error { return row.run(l, ctx) })
 		if errors.As(err, new(missing)) {
 			l.skip("row "+row.name, err)

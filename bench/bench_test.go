@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/benchflags"
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/ui/benchflags"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/mounttab"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 )
 
 // onEach races work on the named filesystems. Each turn gets a new mount that

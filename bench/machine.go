@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/mounttab"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 

@@ -10,7 +10,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // project is a tree that contestants start from. Nobody writes to it.
@@ -43,7 +44,7 @@ func (l *lab) takeProject(ctx context.Context) (err error) {
 		return err
 	}
 	if n := len(l.project.regular()); n < filesPerRound {
-		return fmt.Errorf("%s has %d files, and a round edits %d; name a larger project, or none for a generated one", report.Quote(l.Project), n, filesPerRound)
+		return fmt.Errorf("%s has %d files, and a round edits %d; name a larger project, or none for a generated one", phrase.Quote(l.Project), n, filesPerRound)
 	}
 	l.report.Project.Files = len(l.project.files)
 	for _, f := range l.project.files {
@@ -58,12 +59,12 @@ func (l *lab) copyProject(ctx context.Context, to string) error {
 		return fmt.Errorf("cannot read the project: %w", err)
 	}
 	if info, err := os.Stat(from); err != nil || !info.IsDir() {
-		return fmt.Errorf("%s is not a directory", report.Quote(l.Project))
+		return fmt.Errorf("%s is not a directory", phrase.Quote(l.Project))
 	}
 	if rel, _ := filepath.Rel(from, l.root); filepath.IsLocal(rel) {
-		return fmt.Errorf("the scratch directory lies inside %s; name another with --scratch", report.Quote(l.Project))
+		return fmt.Errorf("the scratch directory lies inside %s; name another with --scratch", phrase.Quote(l.Project))
 	}
-	report.Notef(ctx, "copying %s", report.Quote(l.Project))
+	notify.Notef(ctx, "copying %s", phrase.Quote(l.Project))
 	files, err := list(from)
 	if err != nil {
 		return fmt.Errorf("cannot read the project: %w", err)

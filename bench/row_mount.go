@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // statWalk looks at every file, and prints nothing.

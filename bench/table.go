@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"text/tabwriter"
 
-	"github.com/snapfs-go/snapfs/internal/term"
-	"github.com/snapfs-go/snapfs/internal/units"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
+	"github.com/snapfs-go/snapfs/internal/ui/units"
 )
 
 // WriteTable writes the report for people.

@@ -3,7 +3,7 @@ package bench
 import (
 	"fmt"
 
-	"github.com/snapfs-go/snapfs/internal/units"
+	"github.com/snapfs-go/snapfs/internal/ui/units"
 )
 
 // The contestants.

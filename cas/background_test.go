@@ -6,7 +6,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
 )
 
 // A long write is synced behind the writer's back, so no caller sees that sync fail.

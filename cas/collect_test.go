@@ -10,8 +10,8 @@ import (
 	"testing/synctest"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 )
 
 func TestCollectReturnsToEarlierSize(t *testing.T) {

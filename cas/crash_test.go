@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 )
 
 // A ledger uses a store whose calls may fail, and knows the values that each

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 func TestRealFullDisk(t *testing.T) {

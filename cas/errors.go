@@ -4,7 +4,7 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 // The kinds of error, for errors.Is. A full disk matches syscall.ENOSPC.

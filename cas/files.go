@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 const (

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 )
 
 // The fixture holds what history writes. It is never made again: a failure here

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 const (

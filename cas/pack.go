@@ -4,7 +4,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 // maxIndexFile is far above any real index. It bounds what damage can allocate.

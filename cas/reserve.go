@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 const (

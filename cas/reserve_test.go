@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
 )
 
 func TestReserveHoldsTheTail(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"io"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/vfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 // A Store is an open store. All its methods are safe for concurrent use.

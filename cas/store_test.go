@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 )
 
 func TestObjectsAndRefsSurviveReopening(t *testing.T) {

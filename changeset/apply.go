@@ -3,34 +3,34 @@ package changeset
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/disk"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 type (
 	// Plan is a change to a real directory, to be recorded durably before [Apply].
-	Plan = disk.Plan
+	Plan = dirwrite.Plan
 	// Applied lists the paths that are not as planned.
-	Applied = disk.Applied
+	Applied = dirwrite.Applied
 )
 
 var (
 	// ErrMoved reports a path that is no longer as the plan found it. It comes
 	// in an [io/fs.PathError] with that path.
-	ErrMoved = disk.ErrMoved
+	ErrMoved = dirwrite.ErrMoved
 	// ErrIncomplete reports that the plan must be kept, for [Resume].
-	ErrIncomplete = disk.ErrIncomplete
+	ErrIncomplete = dirwrite.ErrIncomplete
 )
 
 // Apply turns plan.Dir from plan.From into plan.To, durably. It takes git's
 // locks for what it changes in a git directory. After an error all is as it was,
 // but for added git objects, unless the error is [ErrIncomplete].
 func Apply(ctx context.Context, trees *snapshot.Store, plan Plan) (Applied, error) {
-	return disk.Apply(ctx, trees, plan, disk.ApplyOptions{})
+	return dirwrite.Apply(ctx, trees, plan, dirwrite.ApplyOptions{})
 }
 
 // Resume completes a plan that was interrupted, except at paths that have been
 // edited since. It can be interrupted and repeated in its turn.
 func Resume(ctx context.Context, trees *snapshot.Store, plan Plan) (Applied, error) {
-	return disk.Resume(ctx, trees, plan, disk.ApplyOptions{})
+	return dirwrite.Resume(ctx, trees, plan, dirwrite.ApplyOptions{})
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 )
 
 func TestFoldNoise(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/ignore"
+	"github.com/snapfs-go/snapfs/internal/git/ignore"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

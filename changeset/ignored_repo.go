@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/gitindex"
+	"github.com/snapfs-go/snapfs/internal/git/gitindex"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

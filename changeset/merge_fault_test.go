@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/snapfs-go/snapfs/internal/textdiff"
+	"github.com/snapfs-go/snapfs/changeset/internal/textdiff"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

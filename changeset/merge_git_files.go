@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/disk"
-	"github.com/snapfs-go/snapfs/internal/gitstate"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -86,7 +86,7 @@ func isGitLock(name string) bool { return strings.HasSuffix(name, ".lock") || na
 func (m *gitMerge) eachFile(path string, s trio, fn func(string, trio) (snapshot.Entry, error)) (snapshot.Entry, error) {
 	_, name := snapshot.Split(path)
 	switch {
-	case isGitLock(name) || gitstate.IsCache(m.inside(path)) || disk.IsEndpoint(s.theirs) || sameThroughout(s.base, s.theirs):
+	case isGitLock(name) || gitstate.IsCache(m.inside(path)) || dirwrite.IsEndpoint(s.theirs) || sameThroughout(s.base, s.theirs):
 		return s.ours, m.ctx.Err()
 	case s.ours.Type == snapshot.TypeOpaque || s.theirs.Type == snapshot.TypeOpaque:
 		return s.ours, m.holdOpaque(path, s)

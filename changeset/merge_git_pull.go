@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/gitstate"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 )
 
 // pull is an update's answer to git work on both sides.

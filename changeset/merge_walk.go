@@ -3,7 +3,7 @@ package changeset
 import (
 	"errors"
 
-	"github.com/snapfs-go/snapfs/internal/disk"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -22,7 +22,7 @@ func (g *treeMerge) entry(path string, s trio) (snapshot.Entry, error) {
 	if sameThroughout(s.base, s.theirs) {
 		return s.ours, nil
 	}
-	if g.purpose == forCommit && disk.IsEndpoint(s.theirs) {
+	if g.purpose == forCommit && dirwrite.IsEndpoint(s.theirs) {
 		g.held = append(g.held, path)
 		g.note(path, "%s was skipped: sockets and devices are not committed.")
 		return s.ours, nil
@@ -205,7 +205,7 @@ func (g *treeMerge) take(path string, ours, theirs snapshot.Entry) (snapshot.Ent
 		return ours, g.holdOpaque(path, trio{ours: ours, theirs: theirs})
 	case sameThroughout(ours, theirs):
 		return ours, nil
-	case g.purpose == forCommit && disk.IsEndpoint(theirs):
+	case g.purpose == forCommit && dirwrite.IsEndpoint(theirs):
 		g.held = append(g.held, path)
 		return ours, nil
 	case !ours.IsDir() && !theirs.IsDir():

@@ -8,7 +8,7 @@ import (
 
 	"github.com/klauspost/compress/zlib"
 
-	"github.com/snapfs-go/snapfs/internal/textdiff"
+	"github.com/snapfs-go/snapfs/changeset/internal/textdiff"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/gitquote"
+	"github.com/snapfs-go/snapfs/internal/git/gitquote"
 )
 
 func (p *patchWriter) header(from, to patchSide, similarity int) {

@@ -3,7 +3,7 @@ package changeset
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/gitstate"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

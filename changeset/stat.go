@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/snapfs-go/snapfs/internal/textdiff"
+	"github.com/snapfs-go/snapfs/changeset/internal/textdiff"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

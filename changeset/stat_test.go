@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 )
 
 func TestCountLines(t *testing.T) {

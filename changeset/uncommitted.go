@@ -3,7 +3,7 @@ package changeset
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/disk"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -23,7 +23,7 @@ func Uncommitted(ctx context.Context, trees *snapshot.Store, base, sandbox snaps
 			return err
 		}
 		if !a.Exists() {
-			if ignored, err := rules.ignored(path, b.IsDir()); err != nil || ignored || disk.IsEndpoint(b) {
+			if ignored, err := rules.ignored(path, b.IsDir()); err != nil || ignored || dirwrite.IsEndpoint(b) {
 				return err
 			}
 		}

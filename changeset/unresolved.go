@@ -3,7 +3,7 @@ package changeset
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/textdiff"
+	"github.com/snapfs-go/snapfs/changeset/internal/textdiff"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

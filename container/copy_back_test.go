@@ -5,8 +5,8 @@ import (
 	"maps"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

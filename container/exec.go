@@ -19,8 +19,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
 
-	"github.com/snapfs-go/snapfs/internal/environ"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Exit statuses that are not the command's own.
@@ -262,5 +262,5 @@ func (c *Container) whyNot(ctx context.Context, cmd Command) (int, error) {
 
 // complain says why the program with that name did not start.
 func complain(stderr io.Writer, name, why string) {
-	fmt.Fprintln(stderr, "snapfs:", report.Message(fmt.Errorf("%s: %s in the container", report.Quote(name), why)))
+	fmt.Fprintln(stderr, "snapfs:", phrase.Message(fmt.Errorf("%s: %s in the container", phrase.Quote(name), why)))
 }

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
 )
 
 func TestStreamsAndStatus(t *testing.T) {

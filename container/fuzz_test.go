@@ -7,7 +7,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -35,7 +35,7 @@ type world struct {
 
 func newWorld(tb testing.TB, server *dockertest.Engine, apiOnly bool) *world {
 	w := &world{TB: tb, server: server.Use(tb), trees: snapshot.NewStore(castest.Open(tb))}
-	w.ctx = report.To(tb.Context(), report.Listener{Note: func(text string) { w.notes = append(w.notes, text) }})
+	w.ctx = notify.To(tb.Context(), notify.Listener{Note: func(text string) { w.notes = append(w.notes, text) }})
 	var err error
 	w.Engine, err = Connect(w.ctx, Endpoint{Host: server.Host}, Options{Store: strings.ToLower(rand.Text()[:8]), APIOnly: apiOnly})
 	w.must(err)

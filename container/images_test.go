@@ -15,9 +15,9 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 func TestSnapshotHasTheFilesAndNoSecret(t *testing.T) {
@@ -107,7 +107,7 @@ func TestPull(t *testing.T) {
 		t.Errorf("a missing image: %v", err)
 	}
 	var told atomic.Bool
-	img, err := w.Image(report.To(w.ctx, report.Listener{Progress: func(report.Progress) { told.Store(true) }}), registry+"/app", getenv)
+	img, err := w.Image(notify.To(w.ctx, notify.Listener{Progress: func(notify.Progress) { told.Store(true) }}), registry+"/app", getenv)
 	if err != nil || !told.Load() || !strings.HasPrefix(img.Name, registry+"/app@sha256:") {
 		t.Errorf("got %+v, %v; progress: %v", img, err, told.Load())
 	}

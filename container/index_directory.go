@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/testenv"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 )
 
 // The other tests run the programs for this machine's architecture.

@@ -12,7 +12,7 @@ import (
 	"github.com/docker/docker/api/types/network"
 	"github.com/docker/docker/api/types/volume"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // Project marks what another program made for snapfs, as the devcontainer
@@ -73,7 +73,7 @@ func (e *Engine) StartServices(ctx context.Context, p Project, main string) erro
 		})
 	}
 	if len(stopped) > 0 {
-		report.Notef(ctx, "warning: a service of the devcontainer did not start: %v", failures)
+		notify.Notef(ctx, "warning: a service of the devcontainer did not start: %v", failures)
 	}
 	return e.explain(ctx, "start the devcontainer's services", err)
 }

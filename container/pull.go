@@ -17,7 +17,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // Image is an image that the engine has.
@@ -67,7 +67,7 @@ func (e *Engine) pull(ctx context.Context, ref string, getenv func(string) strin
 	if err != nil {
 		return err
 	}
-	report.Notef(ctx, "pulling %s", ref)
+	notify.Notef(ctx, "pulling %s", ref)
 	stream, err := e.api.ImagePull(ctx, ref, image.PullOptions{RegistryAuth: auth})
 	if err != nil {
 		return err
@@ -91,12 +91,12 @@ func (e *Engine) pull(ctx context.Context, ref string, getenv func(string) strin
 		if m.Status == "Downloading" {
 			layers[m.ID] = m.ProgressDetail
 		}
-		progress := report.Progress{Action: "pulling"}
+		progress := notify.Progress{Action: "pulling"}
 		for _, layer := range layers {
 			progress.Bytes += layer.Current
 			progress.TotalBytes += layer.Total
 		}
-		report.Advance(ctx, progress)
+		notify.Advance(ctx, progress)
 	}
 }
 

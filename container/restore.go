@@ -7,7 +7,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -23,7 +23,7 @@ func (c *Container) Restore(ctx context.Context, want snapshot.Layer) error {
 	}
 	err := c.e.explain(ctx, "restore the container "+c.Settings.Name+" in place", c.replay(ctx, want))
 	if err != nil && ctx.Err() == nil && !errors.Is(err, ErrUnreachable) {
-		report.Notef(ctx, "making the container again, since this failed: %v", err)
+		notify.Notef(ctx, "making the container again, since this failed: %v", err)
 		err = c.Remake(ctx, c.Settings, want)
 	}
 	return err

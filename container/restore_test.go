@@ -10,8 +10,8 @@ import (
 	"github.com/docker/docker/api/types/container"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"github.com/snapfs-go/snapfs/internal/fuseconn"
+	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 )
 
 func TestReadingByPagesDecodesEachBlockOnce(t *testing.T) {

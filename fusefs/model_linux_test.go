@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/fstest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -36,7 +36,7 @@ func runModel(t *testing.T, seed uint64) {
 	m := newMounted(t, []int64{64 << 20, 128 << 10}[seed%2])
 	model := t.TempDir()
 	m.check(os.Chmod(model, 0o755))
-	ops := fstest.New(t, fstest.Options{Seed: seed, Links: true, Xattrs: true, FIFOs: true, Mmap: true, Hold: true, Linux: true}, model, m.dir)
+	ops := fsmodel.New(t, fsmodel.Options{Seed: seed, Links: true, Xattrs: true, FIFOs: true, Mmap: true, Hold: true, Linux: true}, model, m.dir)
 	type saved struct {
 		root snapshot.Entry
 		seen disktest.Listing

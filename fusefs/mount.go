@@ -4,7 +4,7 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/fuseconn"
+	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 )
 
 // ErrUnavailable reports that this process cannot mount FUSE filesystems, or

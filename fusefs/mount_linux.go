@@ -3,7 +3,7 @@ package fusefs
 import (
 	"github.com/hanwen/go-fuse/v2/fuse"
 
-	"github.com/snapfs-go/snapfs/internal/fuseconn"
+	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 )
 
 func connect(v *View, dir string, opts MountOptions) (connection, error) {

@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/fstest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -43,7 +43,7 @@ func TestCloseKeepsMappedData(t *testing.T) {
 	defer f.Close()
 	mapped, err := unix.Mmap(int(f.Fd()), 0, 5, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	m.check(err)
-	m.check(fstest.CopyMapped(mapped, []byte("dirty")))
+	m.check(fsmodel.CopyMapped(mapped, []byte("dirty")))
 	m.unmount()
 	m.check(unix.Munmap(mapped))
 	equal(t, "content", m.stored(m.cut(), "f"), "dirty")

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 )
 
 func TestReadAhead(t *testing.T) {

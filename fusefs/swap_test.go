@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

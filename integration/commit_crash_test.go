@@ -6,8 +6,8 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 const committedFiles = 600

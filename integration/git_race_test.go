@@ -9,8 +9,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 // raceLap is how long one repository is raced in. A longer race starts afresh,

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

@@ -7,10 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/fstest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // storeThroughMapping overwrites the start of a file, which stays mapped and
@@ -22,7 +22,7 @@ func storeThroughMapping(t *testing.T, path, text string) (unmap func()) {
 	data, err := unix.Mmap(int(f.Fd()), 0, len(text), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	disktest.Must(t, err)
 	disktest.Must(t, f.Close())
-	disktest.Must(t, fstest.CopyMapped(data, []byte(text)))
+	disktest.Must(t, fsmodel.CopyMapped(data, []byte(text)))
 	return func() { disktest.Must(t, unix.Munmap(data)) }
 }
 
@@ -70,11 +70,11 @@ func TestEveryStrategySeesALaterStoreThroughAMapping(t *testing.T) {
 			defer func() { disktest.Must(t, unix.Munmap(data)) }()
 			disktest.Must(t, f.Close())
 
-			disktest.Must(t, fstest.CopyMapped(data, []byte("one")))
+			disktest.Must(t, fsmodel.CopyMapped(data, []byte("one")))
 			// An import trusts the times only of a file that has been at rest.
 			time.Sleep(100 * time.Millisecond)
 			w.Snapfs("checkpoint")
-			disktest.Must(t, fstest.CopyMapped(data, []byte("two")))
+			disktest.Must(t, fsmodel.CopyMapped(data, []byte("two")))
 			w.Snapfs("commit")
 			mustEqual(t, "the source's file", readFile(t, w.Source+"/f"), "two")
 		})
@@ -93,10 +93,10 @@ func TestRemoveReadsWhatItDeletes(t *testing.T) {
 	disktest.Must(t, err)
 	disktest.Must(t, f.Close())
 
-	disktest.Must(t, fstest.CopyMapped(data, []byte("old")))
+	disktest.Must(t, fsmodel.CopyMapped(data, []byte("old")))
 	time.Sleep(100 * time.Millisecond)
 	w.Snapfs("checkpoint", "-s", "box")
-	disktest.Must(t, fstest.CopyMapped(data, []byte("new")))
+	disktest.Must(t, fsmodel.CopyMapped(data, []byte("new")))
 	disktest.Must(t, unix.Munmap(data))
 	mustEqual(t, "the status of rm", w.Try("snapfs", "rm", "-s", "box").Code, 1)
 	w.Snapfs("commit", "-s", "box")

@@ -7,9 +7,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/fstest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
 )
 
 // TestSandboxBehavesLikeADirectory does the same random things to a mount and to
@@ -65,8 +65,8 @@ func (m *mirror) snapfs(command string, args ...string) string {
 }
 
 func (m *mirror) operate(n int, dirs ...string) {
-	options := fstest.Options{Seed: m.rng.Uint64(), Links: true, Xattrs: true, FIFOs: true, Mmap: true, Hold: true, Linux: true}
-	runner := fstest.New(m.t, options, dirs...)
+	options := fsmodel.Options{Seed: m.rng.Uint64(), Links: true, Xattrs: true, FIFOs: true, Mmap: true, Hold: true, Linux: true}
+	runner := fsmodel.New(m.t, options, dirs...)
 	defer runner.Release()
 	runner.Check()
 	runner.Run(n)

@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/fstest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
 )
 
 // dirtyPage maps a file and writes to it, so that later writes to the same page
@@ -25,7 +25,7 @@ func dirtyPage(t *testing.T, path string) (overwrite func(text string), unmap fu
 	data, err := unix.Mmap(int(f.Fd()), 0, len(text), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	disktest.Must(t, err)
 	disktest.Must(t, f.Close())
-	overwrite = func(text string) { disktest.Must(t, fstest.CopyMapped(data, []byte(text))) }
+	overwrite = func(text string) { disktest.Must(t, fsmodel.CopyMapped(data, []byte(text))) }
 	overwrite(text)
 	time.Sleep(50 * time.Millisecond)
 	return overwrite, func() { disktest.Must(t, unix.Munmap(data)) }

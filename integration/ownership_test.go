@@ -3,7 +3,7 @@ package integration
 import (
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 // TestOwnership checks that snapfs deletes only what is its own, and that it

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 // process is a program that runs beside the test, and talks to it in lines.

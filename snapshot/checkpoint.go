@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 )
 
 // Kind says what made a checkpoint.

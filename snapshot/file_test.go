@@ -12,8 +12,8 @@ import (
 	"testing/iotest"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 func (f *fixture) editFile(file Entry, size int64, blocks map[int64][]byte) Entry {

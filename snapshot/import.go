@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/fanout"
-	"github.com/snapfs-go/snapfs/internal/mounttab"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+	"github.com/snapfs-go/snapfs/internal/sys/fanout"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 )
 
 // MaxDepth is how deep [Store.Import] goes. A directory nested deeper becomes

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/dirfd"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 )
 
 const (

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/gitpath"
+	"github.com/snapfs-go/snapfs/internal/git/gitpath"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 )
 
 // gitTries is how often a part of a git directory that keeps changing is read.

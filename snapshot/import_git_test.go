@@ -5,9 +5,9 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/castest"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/treetest"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/treetest"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 )
 
 // FromStat returns the nameless entry of a real file, with all that stat tells.

@@ -8,8 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/gitpath"
+	"github.com/snapfs-go/snapfs/internal/git/gitpath"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 )
 
 const (

@@ -1,6 +1,6 @@
 package strategy
 
-import "github.com/snapfs-go/snapfs/internal/api"
+import "github.com/snapfs-go/snapfs/internal/rpc/api"
 
 // Kinds of failure, for [errors.Is]. They are the same values as those of the
 // same names in package snapfs.

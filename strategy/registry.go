@@ -5,8 +5,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/names"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // The built-in strategies.

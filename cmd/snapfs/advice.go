@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"os"
 
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
 )
 
 // scopeAdvice has every command that is suggested name the store and the

@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/units"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/units"
 )
 
 // many stands for no limit on the number of arguments.
@@ -25,9 +25,9 @@ func arguments(least, most int) cobra.PositionalArgs {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing from \"%s %s\"", cmd.Parent().CommandPath(), cmd.Use)
 		case most == 0 && len(args) == 1 && slices.Contains([]string{"rm", "unmount", "status", "rollback", "update"}, cmd.Name()) && cmd.Parent() == cmd.Root():
-			return fmt.Errorf("unexpected argument %s; to name a sandbox, write \"snapfs %s -s %[1]s\"", report.Quote(args[0]), cmd.Name())
+			return fmt.Errorf("unexpected argument %s; to name a sandbox, write \"snapfs %s -s %[1]s\"", phrase.Quote(args[0]), cmd.Name())
 		case most != many && len(args) > most:
-			return fmt.Errorf("unexpected argument %s after \"%s %s\"", report.Quote(args[most]), cmd.Parent().CommandPath(), cmd.Use)
+			return fmt.Errorf("unexpected argument %s after \"%s %s\"", phrase.Quote(args[most]), cmd.Parent().CommandPath(), cmd.Use)
 		case slices.Contains(args, ""):
 			return errors.New("an argument is empty")
 		}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/benchflags"
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/benchflags"
 )
 
 func benchCommand(c *cli) *cobra.Command {

@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
 )
 
 func catCommand(c *cli) *cobra.Command {

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/hooks"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/internal/agent/hooks"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 )
 
 const (
@@ -42,7 +42,7 @@ func completionCommand(*cli) *cobra.Command {
 			case "fish":
 				return cmd.Root().GenFishCompletion(os.Stdout, true)
 			}
-			return usagef("there is no script for %s; the choices are bash, zsh and fish", report.Quote(args[0]))
+			return usagef("there is no script for %s; the choices are bash, zsh and fish", phrase.Quote(args[0]))
 		},
 	}
 }

@@ -8,11 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 )
 
 func diffCommand(c *cli) *cobra.Command {
@@ -52,7 +52,7 @@ Git's directories and ignored paths are folded into a counted line each.
 		})
 		if errors.Is(err, api.ErrNotFound) && len(revs) > 0 {
 			if _, statErr := os.Lstat(revs[len(revs)-1]); statErr == nil {
-				return fmt.Errorf("%w\nA path goes after two dashes: snapfs diff -- %s", err, report.Quote(revs[len(revs)-1]))
+				return fmt.Errorf("%w\nA path goes after two dashes: snapfs diff -- %s", err, phrase.Quote(revs[len(revs)-1]))
 			}
 		}
 		return err

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 func envCommand(c *cli) *cobra.Command {
@@ -38,7 +38,7 @@ these levels that applies decides:
 			return c.print(env, func(p *render.Printer) {
 				name := env.Environment
 				if env.State != "" {
-					name += fmt.Sprintf(" (%s, %s)", report.Quote(string(env.Config)), env.State)
+					name += fmt.Sprintf(" (%s, %s)", phrase.Quote(string(env.Config)), env.State)
 				}
 				p.Line(fmt.Sprintf("%s  level %d: %s", name, env.Level, env.Reason))
 			})

@@ -10,8 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 const (
@@ -60,8 +60,8 @@ func (c *cli) conclude(cmd *cobra.Command, err error) int {
 // quoteFlag words an error of the flag parser, which repeats unknown flags raw.
 func quoteFlag(err error) string {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
-		if name := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()); report.Quote(name) != name {
-			return "unknown flag: " + report.Quote(name)
+		if name := cmp.Or(unknown.GetSpecifiedShortnames(), unknown.GetSpecifiedName()); phrase.Quote(name) != name {
+			return "unknown flag: " + phrase.Quote(name)
 		}
 	}
 	return err.Error()

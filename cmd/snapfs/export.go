@@ -5,11 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/mountview"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/mountview"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 func exportCommand(c *cli) *cobra.Command {
@@ -30,7 +30,7 @@ func exportCommand(c *cli) *cobra.Command {
 			// The daemon would write to its own mount or, for a command in a run, to the real source.
 			if mountview.Inside(string(req.Dir)) || c.remapped(ctx, string(req.Dir)) {
 				return api.Errorf(api.ErrFailed, "cannot export to %[1]s: it is inside a sandbox\n"+
-					`Make the directory, and use the tar form: "snapfs export %[2]s - | tar -x -C DIR"`, report.Quote(args[1]), report.Quote(req.Rev))
+					`Make the directory, and use the tar form: "snapfs export %[2]s - | tar -x -C DIR"`, phrase.Quote(args[1]), phrase.Quote(req.Rev))
 			}
 			if _, err := client.Do(ctx, c.client, api.CallExport, req); err != nil {
 				return err

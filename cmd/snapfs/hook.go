@@ -11,10 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/hooks"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/agent/hooks"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 const deadlineUsage = "the longest `DURATION` for which a hook keeps the agent waiting (default 10s)"
@@ -122,7 +122,7 @@ func (c *cli) editHooks(cmd *cobra.Command, done, needless string, edit func(hoo
 			done = needless
 		}
 		return c.print(map[string]any{"agent": agent.Name, "path": file, "changed": changed},
-			func(p *render.Printer) { p.Line(done + " " + report.Quote(file)) })
+			func(p *render.Printer) { p.Line(done + " " + phrase.Quote(file)) })
 	})
 }
 

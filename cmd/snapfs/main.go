@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 
@@ -78,7 +78,7 @@ func commands() []entry {
 func main() {
 	c := &cli{out: term.Open(os.Stdout), console: term.Console{Stream: term.Open(os.Stderr)}}
 	root := rootCommand(c, os.Args[1:])
-	cmd, err := root.ExecuteContextC(report.To(context.Background(), c.console.Listener()))
+	cmd, err := root.ExecuteContextC(notify.To(context.Background(), c.console.Listener()))
 	os.Exit(c.conclude(cmd, err))
 }
 

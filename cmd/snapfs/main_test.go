@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 func TestEveryCommandIsNamedRightAndHasAnExample(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
 )
 
 func mcpCommand(c *cli) *cobra.Command {

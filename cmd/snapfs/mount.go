@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/mountview"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/units"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/mountview"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
+	"github.com/snapfs-go/snapfs/internal/ui/units"
 )
 
 func mountCommand(c *cli) *cobra.Command {
@@ -111,7 +111,7 @@ func (c *cli) printMounted(sandbox api.Sandbox) error {
 	if !mountview.Sees(sandbox) {
 		return api.Errorf(api.ErrUnavailable, "the daemon has mounted %s at %s, but this process cannot see it there: they are in different mount namespaces\n"+
 			"Use it from where the daemon was started, or run \"snapfs daemon stop\" and mount it again from here.",
-			report.Quote(sandbox.Name), report.Quote(string(sandbox.Path)))
+			phrase.Quote(sandbox.Name), phrase.Quote(string(sandbox.Path)))
 	}
 	return c.print(sandbox, func(p *render.Printer) { p.Line(cmp.Or(string(sandbox.Path), sandbox.Name)) })
 }

@@ -6,12 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/procs"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 const forceRestoreUsage = "under the strategy none, rewind the real files"
@@ -65,7 +66,7 @@ func (c *cli) noteStaleWriters(ctx context.Context) {
 		// The daemon has named the writers of files that a landing moved aside.
 		if w.Deleted && !told[w.PID] && !strings.Contains(w.Path, ".snapfs-") {
 			told[w.PID] = true
-			report.Notef(ctx, "%s (pid %d) still writes to the replaced %s, where nothing is kept; restart it", report.Quote(w.Name), w.PID, report.Quote(w.Path))
+			notify.Notef(ctx, "%s (pid %d) still writes to the replaced %s, where nothing is kept; restart it", phrase.Quote(w.Name), w.PID, phrase.Quote(w.Path))
 		}
 	}
 }

@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 func rmCommand(c *cli) *cobra.Command {
@@ -27,7 +27,7 @@ files and a refreshed git index do not count.`,
 			if err != nil {
 				return err
 			}
-			c.hint("Removed the sandbox %s.", report.Quote(sandbox.Name))
+			c.hint("Removed the sandbox %s.", phrase.Quote(sandbox.Name))
 			return c.print(sandbox, nil)
 		}),
 	}

@@ -14,12 +14,12 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/toolrun"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/run/toolrun"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 func runCommand(c *cli) *cobra.Command {
@@ -116,7 +116,7 @@ func checkResultFile(path string, req toolrun.Request) error {
 		err = unix.Access(filepath.Dir(path), unix.W_OK)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot write the result to %s: %w", report.Quote(path), err)
+		return fmt.Errorf("cannot write the result to %s: %w", phrase.Quote(path), err)
 	}
 	return nil
 }

@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 )
 
 func showCommand(c *cli) *cobra.Command {
@@ -28,7 +28,7 @@ func showCommand(c *cli) *cobra.Command {
 			}
 			listCtx := ctx
 			if f.isPatch(c.json) {
-				listCtx = report.To(ctx, report.Listener{}) // the patch brings the same notes
+				listCtx = notify.To(ctx, notify.Listener{}) // the patch brings the same notes
 			}
 			shown, err := client.Do(listCtx, c.client, api.CallShow, api.ShowRequest{Target: c.target, Listing: listing, Rev: args[0]})
 			if err != nil {

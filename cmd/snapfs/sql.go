@@ -10,10 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 func sqlCommand(c *cli) *cobra.Command {
@@ -42,7 +42,7 @@ from standard input. Nobody else sees its changes until "snapfs commit".`,
 				return err
 			}
 			err = c.print(result, func(p *render.Printer) { p.Rows(api.Rows(result)) })
-			c.hint("step %d: %s affected", result.Step, report.Count(int(result.RowsAffected), "row"))
+			c.hint("step %d: %s affected", result.Step, phrase.Count(int(result.RowsAffected), "row"))
 			return err
 		}),
 	}

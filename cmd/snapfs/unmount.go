@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 func unmountCommand(c *cli) *cobra.Command {
@@ -23,7 +23,7 @@ func unmountCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c.hint(`Unmounted. To bring it back: "snapfs mount -s %s"`, report.Quote(sandbox.Name))
+			c.hint(`Unmounted. To bring it back: "snapfs mount -s %s"`, phrase.Quote(sandbox.Name))
 			return c.print(sandbox, nil)
 		}),
 	}

@@ -5,10 +5,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
 func updateCommand(c *cli) *cobra.Command {
@@ -29,7 +29,7 @@ file in conflict keeps the sandbox's side.`,
 				return err
 			}
 			return api.Errorf(api.ErrConflict, "the update left %s in the sandbox\n"+
-				"Edit each file, or take the source's with \"snapfs restore base PATH\", then commit.", report.Count(len(outcome.Conflicts), "conflict"))
+				"Edit each file, or take the source's with \"snapfs restore base PATH\", then commit.", phrase.Count(len(outcome.Conflicts), "conflict"))
 		}),
 	}
 }

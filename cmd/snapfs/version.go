@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/render"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 

@@ -15,9 +15,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/bench"
-	"github.com/snapfs-go/snapfs/internal/benchflags"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/internal/ui/benchflags"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 )
 
 func benchCommand() *cobra.Command {
@@ -54,7 +54,7 @@ func runBench(ctx context.Context, opts bench.Options, out string, asJSON bool) 
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	defer stop()
 	console := term.Console{Stream: term.Open(os.Stderr)}
-	found, err := bench.Run(report.To(ctx, console.Listener()), opts)
+	found, err := bench.Run(notify.To(ctx, console.Listener()), opts)
 	if err != nil {
 		return err
 	}

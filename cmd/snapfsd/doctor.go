@@ -6,11 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/doctor"
-	"github.com/snapfs-go/snapfs/internal/render"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/term"
+	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/doctor"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/ui/render"
+	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 
@@ -37,7 +37,7 @@ func doctorCommand() *cobra.Command {
 			if err := p.Flush(); err != nil || findings.Failed() == 0 {
 				return err
 			}
-			return fmt.Errorf("%s failed", report.Count(findings.Failed(), "check"))
+			return fmt.Errorf("%s failed", phrase.Count(findings.Failed(), "check"))
 		},
 	}
 	cmd.Flags().StringVar(&patient.Store, "store", "", "the store's `DIR`")

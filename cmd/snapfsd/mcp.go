@@ -6,9 +6,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/internal/client"
-	"github.com/snapfs-go/snapfs/internal/hooks"
-	"github.com/snapfs-go/snapfs/internal/mcpserver"
+	"github.com/snapfs-go/snapfs/internal/agent/hooks"
+	"github.com/snapfs-go/snapfs/internal/agent/mcpserver"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
 )
 
 func mcpCommand() *cobra.Command {

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/daemon"
-	"github.com/snapfs-go/snapfs/internal/client"
+	"github.com/snapfs-go/snapfs/internal/rpc/client"
 )
 
 func serveCommand() *cobra.Command {

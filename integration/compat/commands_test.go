@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestCommandsAndFlags(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 // Both versions must send a plugin the same methods and parameters, and take the

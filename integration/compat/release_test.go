@@ -10,8 +10,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // release is the commit that today's code must stay compatible with.

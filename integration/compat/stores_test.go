@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 var directoryStrategies = []string{"snapshot", "copy_on_write", "filesystem_copy", "overlay", "git_worktree", "none"}

@@ -1,8 +1,8 @@
 package containers
 
 import (
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // What no step has fetched from a copy of the workspace is uncommitted work too.

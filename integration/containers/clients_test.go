@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // fromGo gives this process the world's variables, and so runs alone.

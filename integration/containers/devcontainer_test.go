@@ -4,9 +4,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/dockertest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // hooks count their runs in $T, which no restore reaches.

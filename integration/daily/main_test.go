@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

@@ -5,8 +5,8 @@ package daily
 import (
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestUndoInPlaceSparesWhatWasMovedIn(t *testing.T) {

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 func (r *rig) changesOf(rev string) string {
@@ -160,7 +160,7 @@ func TestCollectionSaysWhatItWaitsFor(t *testing.T) {
 	done := make(chan error)
 	go func() { done <- errOf(r.Write(r.ctx, api.FileRequest{Target: one, Path: "f"}, input)) }()
 	r.must(errOf(io.WriteString(feed, "slow")))
-	ctx := report.To(context.Background(), report.Listener{Note: func(text string) {
+	ctx := notify.To(context.Background(), notify.Listener{Note: func(text string) {
 		r.heard.add(text)
 		_ = feed.Close()
 	}})

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/api"
 	"github.com/snapfs-go/snapfs/internal/engine"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // The fixture is what testdata/format1.sh left. It is never made again: a

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
 )
 
 func TestFlippedByteIsHarmlessOrReported(t *testing.T) {

@@ -13,12 +13,12 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
 	"github.com/snapfs-go/snapfs/internal/engine"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/testenv"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // smallPacks makes even a tiny store change packs often.
@@ -64,7 +64,7 @@ func newRig(t *testing.T, things ...string) *rig {
 	t.Helper()
 	testenv.FUSE(t)
 	r := &rig{t: t, disk: memfs.New(), store: t.TempDir(), source: t.TempDir(), packSize: smallPacks, heard: new(notes)}
-	r.ctx = report.To(context.Background(), report.Listener{Note: r.heard.add})
+	r.ctx = notify.To(context.Background(), notify.Listener{Note: r.heard.add})
 	disktest.Write(t, r.source, things...)
 	r.must(r.open())
 	t.Cleanup(func() {

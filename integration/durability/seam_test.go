@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 // version is the content of the file f: two blocks, of which one compresses.

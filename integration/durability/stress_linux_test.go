@@ -9,8 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // Each runs in the mount for about $TIME seconds, and fails if it finds a fault.

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestMain(m *testing.M) {

@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs"
-	"github.com/snapfs-go/snapfs/internal/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestExampleRunnerOutsideTheCheckout(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 // reservePort returns a loopback port that Linux hands to nobody else until the

@@ -5,7 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -22,9 +23,9 @@ func (s *sandbox) lacking(tree snapshot.Entry, paths []string) []string {
 func (s *sandbox) noteAbsent(ctx context.Context, tree snapshot.Entry, paths []string, where string) {
 	for _, path := range s.lacking(tree, paths) {
 		if out := s.leftOutAt(tree, path); out != "" {
-			report.Notef(ctx, "%s was left out of the sandbox", report.Quote(out))
+			notify.Notef(ctx, "%s was left out of the sandbox", phrase.Quote(out))
 		} else {
-			report.Notef(ctx, "there is no %s in %s", report.Quote(path), where)
+			notify.Notef(ctx, "there is no %s in %s", phrase.Quote(path), where)
 		}
 	}
 }

@@ -5,15 +5,15 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // advising aims the commands that a call suggests at scope: those in its notes
 // through the returned context, and those in its error through advise.
 func advising(ctx context.Context, scope advice.Scope) (_ context.Context, advise func(*error)) {
-	return report.Rewording(ctx, scope.Complete), func(err *error) {
+	return notify.Rewording(ctx, scope.Complete), func(err *error) {
 		if failure, ok := errors.AsType[*api.Error](*err); ok {
 			*err = failure.Reworded(scope.Complete)
 		}

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/plugin"
+	"github.com/snapfs-go/snapfs/internal/run/plugin"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/strategy"
 	"github.com/snapfs-go/snapfs/strategy/copyonwrite"

@@ -5,11 +5,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/address"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/mounttab"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/config/sourceurl"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Translate makes a request mean to the engine what it means to the process pid
@@ -81,7 +81,7 @@ func (e *Engine) aimAt(target *api.Target, m mounttab.Mount) error {
 		}
 	}
 	return api.Errorf(api.ErrAmbiguous, "%s is the sandbox %s of another store, %s\nChoose that store with --store, or a sandbox of this one with -s NAME.",
-		report.Quote(m.Point), report.Quote(m.Sandbox), report.Quote(m.Store))
+		phrase.Quote(m.Point), phrase.Quote(m.Sandbox), phrase.Quote(m.Store))
 }
 
 // refuseRemapped fails for a path that leads the caller into a sandbox, but
@@ -98,7 +98,7 @@ func (e *Engine) refuseRemapped(mounts []mounttab.Mount, cwd, arg api.Text) erro
 	for _, m := range mounts {
 		if m.Run && (abspath.Within(filepath.Clean(written), m.Point) || abspath.Within(resolved, m.Point)) {
 			return api.Errorf(api.ErrUnsupported, "cannot use %s: inside this run it lies in the sandbox %s, but snapfs would use the real files\n"+
-				"Choose a place outside %s, or do this outside the run.", report.Quote(string(arg)), report.Quote(m.Sandbox), report.Quote(m.Point))
+				"Choose a place outside %s, or do this outside the run.", phrase.Quote(string(arg)), phrase.Quote(m.Sandbox), phrase.Quote(m.Point))
 		}
 	}
 	return nil
@@ -131,7 +131,7 @@ func sourcePath(source api.Text) api.Text {
 	switch {
 	case found && strings.EqualFold(scheme, "sqlite"):
 		return api.Text(rest)
-	case found && strings.EqualFold(scheme, "container"), address.Resembles(string(source)):
+	case found && strings.EqualFold(scheme, "container"), sourceurl.Resembles(string(source)):
 		return ""
 	}
 	return source

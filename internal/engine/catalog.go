@@ -10,10 +10,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/plugin"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/run/plugin"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -73,7 +73,7 @@ func (c *catalog) pick(ctx context.Context, set *setup, user settings.User) erro
 	custom, ok := user.Custom[set.Strategy]
 	if !ok {
 		return api.Errorf(api.ErrNotFound, "there is no strategy named %s\nThe choices are: %s.",
-			report.Quote(set.Strategy), strings.Join(append(strategy.BuiltIn(), customNames(user)...), ", "))
+			phrase.Quote(set.Strategy), strings.Join(append(strategy.BuiltIn(), customNames(user)...), ", "))
 	}
 	// Opened anew, so that a plugin which was mended or broken since is seen as it is.
 	p, err := c.open(ctx, set.Strategy, custom)
@@ -106,7 +106,7 @@ func (c *catalog) implementation(ctx context.Context, set setup) (strategy.Strat
 	}
 	return nil, api.Errorf(api.ErrUnavailable,
 		"its strategy %s belongs to a program that does not own the store now\nStart that program, or drop the sandbox with \"snapfs rm --force\".",
-		report.Quote(set.Strategy))
+		phrase.Quote(set.Strategy))
 }
 
 func (c *catalog) plugin(ctx context.Context, name string, custom settings.Custom) (strategy.Strategy, error) {

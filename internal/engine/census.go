@@ -8,9 +8,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/mounttab"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // censusDelay is how long an import runs before its files are counted. Most
@@ -29,7 +29,7 @@ func importProgress(ctx context.Context, dir string, lastTotal int64, skip func(
 		}
 	})
 	return func(files, bytes int64) {
-			report.Advance(ctx, report.Progress{Action: "importing", Files: files, Bytes: bytes, TotalFiles: total.Load()})
+			notify.Advance(ctx, notify.Progress{Action: "importing", Files: files, Bytes: bytes, TotalFiles: total.Load()})
 		}, func() {
 			timer.Stop()
 			cancel()

@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // Check looks for damage: in the packs, and in all that sandboxes need.

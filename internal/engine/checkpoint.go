@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/gitstate"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // errNoneHere marks the failure to find a sandbox by working directory.
@@ -21,7 +21,7 @@ func (e *Engine) choose(t api.Target) (*sandbox, error) {
 		s := e.sandboxes[name]
 		e.mu.Unlock()
 		if s == nil || byID && s.id() != t.Sandbox {
-			return nil, api.Errorf(api.ErrNotFound, "there is no sandbox named %s\n\"snapfs ls\" lists them.", report.Quote(t.Sandbox))
+			return nil, api.Errorf(api.ErrNotFound, "there is no sandbox named %s\n\"snapfs ls\" lists them.", phrase.Quote(t.Sandbox))
 		}
 		return s, nil
 	}
@@ -56,7 +56,7 @@ func (e *Engine) choose(t api.Target) (*sandbox, error) {
 	}
 	lines := make([]string, len(holding))
 	for i, s := range holding {
-		lines[i] = fmt.Sprintf("%s  %s", s.name, report.Quote(s.path()))
+		lines[i] = fmt.Sprintf("%s  %s", s.name, phrase.Quote(s.path()))
 	}
 	return nil, api.Errorf(api.ErrAmbiguous, "%d sandboxes belong to this directory%s\nChoose one with -s NAME or SNAPFS_SANDBOX.",
 		len(holding), bullets(lines))

@@ -4,10 +4,10 @@ import (
 	"path/filepath"
 	"strconv"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // claim holds a name and a directory for a sandbox that is being made or moved.
@@ -58,7 +58,7 @@ func (e *Engine) claimLocked(name, path string) (*claim, error) {
 	for _, other := range e.placesLocked() {
 		if path != "" && other.path != "" && other.name != name && overlap(other.path, path) {
 			return nil, api.Errorf(api.ErrExists, "%s overlaps %s, the place of the sandbox %s\nChoose another directory.",
-				report.Quote(path), report.Quote(other.path), other.name)
+				phrase.Quote(path), phrase.Quote(other.path), other.name)
 		}
 	}
 	c := &claim{name, path}
@@ -98,10 +98,10 @@ func (e *Engine) wantedDir(cwd, dir api.Text, source string) (string, error) {
 	if abspath.Within(source, path) {
 		return "", api.Errorf(api.ErrInvalid,
 			"a sandbox at %s would hide its own source\nChoose another directory; \"snapfs run\" shows a command the sandbox at the source's path.",
-			report.Quote(path))
+			phrase.Quote(path))
 	}
 	if rel, ok := abspath.Below(e.dir, path); ok && filepath.Dir(rel) != mountsDir {
-		return "", api.Errorf(api.ErrInvalid, "%s lies in the store\nChoose another directory, or none.", report.Quote(path))
+		return "", api.Errorf(api.ErrInvalid, "%s lies in the store\nChoose another directory, or none.", phrase.Quote(path))
 	}
 	return path, nil
 }

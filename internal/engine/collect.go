@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Collect frees what no sandbox needs, beside live ones.
@@ -158,7 +158,7 @@ func (m *marker) ref(marks *cas.Marks, name string, h cas.Hash) error {
 	case strings.HasPrefix(name, importRefs):
 		return m.importCache(name, h)
 	case !strings.HasPrefix(name, sandboxRefs):
-		return fmt.Errorf("this version does not know what the ref %s needs", report.Quote(name))
+		return fmt.Errorf("this version does not know what the ref %s needs", phrase.Quote(name))
 	}
 	st, err := m.e.loadState(h)
 	if err == nil {

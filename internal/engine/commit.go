@@ -7,9 +7,9 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/gitstate"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -112,7 +112,7 @@ func (s *sandbox) planCommit(ctx context.Context, paths []string, force bool) (c
 	}
 	if len(merged.Conflicts) > 0 {
 		return c, nil, conflictError(
-			fmt.Sprintf("%s changed in both the sandbox and %s", report.Count(len(merged.Conflicts), "path"), report.Quote(s.source())),
+			fmt.Sprintf("%s changed in both the sandbox and %s", phrase.Count(len(merged.Conflicts), "path"), phrase.Quote(s.source())),
 			merged.Conflicts, `Run "snapfs update" to merge them in the sandbox, then commit again.`)
 	}
 	c.Source = &snapshot.SourceChange{Before: source, After: merged.Tree}
@@ -137,7 +137,7 @@ func (s *sandbox) requireKnown(paths []string, trees ...snapshot.Entry) error {
 			known = known || e.Visible()
 		}
 		if !known {
-			return api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.", s.name, report.Quote(path))
+			return api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.", s.name, phrase.Quote(path))
 		}
 	}
 	return nil

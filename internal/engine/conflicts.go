@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -78,7 +78,7 @@ func (s *sandbox) refuseUnresolved(ctx context.Context, conflicts []snapshot.Con
 	if len(open) == 0 {
 		return nil
 	}
-	return conflictError("an update left "+report.Count(len(open), "conflict")+" in the sandbox", open,
+	return conflictError("an update left "+phrase.Count(len(open), "conflict")+" in the sandbox", open,
 		`Edit each in the sandbox, or take the source's side with "snapfs restore base PATH".`+
 			"\n"+`Where there are no markers, "snapfs commit --force PATH" keeps the sandbox's side.`)
 }
@@ -104,6 +104,6 @@ func (s *sandbox) refuseToClose(ctx context.Context, later []snapshot.Conflict, 
 	if len(closed) == 0 {
 		return nil
 	}
-	return conflictError("a later update left "+report.Count(len(closed), "path")+" of it in conflict", closed,
+	return conflictError("a later update left "+phrase.Count(len(closed), "path")+" of it in conflict", closed,
 		`Take the source's side with "snapfs restore base PATH", or undo the update first.`)
 }

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -42,7 +42,7 @@ func (s *sandbox) indexBox(ctx context.Context, b *box) (snapshot.Layer, error) 
 			if t.before, err = s.holding(ctx, s.head(), present, "results from a container"); err != nil {
 				return t, err
 			}
-			report.Notef(ctx, "these changed both in %s and in the sandbox, whose side is kept in checkpoint %d:%s",
+			notify.Notef(ctx, "these changed both in %s and in the sandbox, whose side is kept in checkpoint %d:%s",
 				b.key, t.before.Number, bullets(quoteAll(back.Overwritten)))
 		}
 		t.after = t.before

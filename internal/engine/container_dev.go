@@ -11,9 +11,10 @@ import (
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/devcontainer"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/engine/containers/devcontainer"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -58,7 +59,7 @@ func (m *making) devcontainer(ctx context.Context) error {
 			return err
 		}
 	}
-	report.Notef(ctx, "starting the devcontainer of %s", report.Quote(config.File))
+	notify.Notef(ctx, "starting the devcontainer of %s", phrase.Quote(config.File))
 	started, err := devcontainer.Up(ctx, launch)
 	if errors.Is(err, devcontainer.ErrNoProgram) {
 		return api.Errorf(api.ErrUnavailable, "%w\nOr choose another environment with --in.", err)
@@ -75,7 +76,7 @@ func (m *making) devcontainer(ctx context.Context) error {
 	b.User, b.Env, b.Workspace = started.User, started.Env(b.c.Settings.Config.Env), started.Workspace
 	b.Folder, b.Bound, m.imageName = api.Text(config.Folder), s.now().Path, b.c.ImageName()
 	if !s.bindable(b.Endpoint, b.User) {
-		return s.errNeedsOthers("the devcontainer's user " + report.Quote(b.User))
+		return s.errNeedsOthers("the devcontainer's user " + phrase.Quote(b.User))
 	}
 	if err := s.refuseSourceBinds(b.c); err != nil {
 		return err
@@ -84,7 +85,7 @@ func (m *making) devcontainer(ctx context.Context) error {
 		return overlap(mount.Target, b.Workspace) && overlap(mount.Source, s.path())
 	}) {
 		return api.Errorf(api.ErrUnsupported, "the devcontainer's workspace %s is not a bind of the project\nMend its workspaceMount or its Compose file, or use --in image:REF.",
-			report.Quote(b.Workspace))
+			phrase.Quote(b.Workspace))
 	}
 	return nil
 }
@@ -101,7 +102,7 @@ func (s *sandbox) errNeedsOthers(who string) error {
 // vetDevcontainer stops a devcontainer whose own files are not the user's.
 func (s *sandbox) vetDevcontainer(ctx context.Context, present snapshot.Entry, config devcontainer.Config, trusted bool) error {
 	if e, err := s.projectTree(present).Find(config.Folder); err == nil && (e == nil || *e != config) {
-		return api.Errorf(api.ErrNotFound, "the sandbox has removed %s\nBring it back with \"snapfs restore base PATH\", or use --in host.", report.Quote(config.File))
+		return api.Errorf(api.ErrNotFound, "the sandbox has removed %s\nBring it back with \"snapfs restore base PATH\", or use --in host.", phrase.Quote(config.File))
 	}
 	paths, err := s.projectTree(present).OwnFiles(config)
 	if err != nil || trusted {
@@ -121,7 +122,7 @@ func (s *sandbox) vetDevcontainer(ctx context.Context, present snapshot.Entry, c
 	}
 	if s.source() != "" {
 		// The user may have made the same change in the source.
-		if source, err := s.importSource(report.To(ctx, report.Listener{})); err == nil {
+		if source, err := s.importSource(notify.To(ctx, notify.Listener{})); err == nil {
 			if left, err := differing(source); err == nil && len(left) == 0 {
 				return nil
 			}
@@ -129,7 +130,7 @@ func (s *sandbox) vetDevcontainer(ctx context.Context, present snapshot.Entry, c
 	}
 	var lines []string
 	for _, c := range changes {
-		lines = append(lines, report.Quote(c.Path))
+		lines = append(lines, phrase.Quote(c.Path))
 	}
 	return api.Errorf(api.ErrNeedsForce, "the sandbox has changed the devcontainer's own files, which can run commands on the host%s\n"+
 		"Review them with \"snapfs diff\", then run again with --trust-devcontainer.", bullets(lines))

@@ -11,8 +11,8 @@ import (
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -144,5 +144,5 @@ func (s *sandbox) writePatch(ctx context.Context, w io.Writer, changes []changes
 }
 
 func errUnchangedInContainers(at string) error {
-	return api.Errorf(api.ErrNotFound, "%s lies outside the sandbox, and is no file that has changed in its containers\n\"snapfs diff --name-status\" lists those.", report.Quote(at))
+	return api.Errorf(api.ErrNotFound, "%s lies outside the sandbox, and is no file that has changed in its containers\n\"snapfs diff --name-status\" lists those.", phrase.Quote(at))
 }

@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 )
 
 // command lets the end of a step wait for its command in a container.

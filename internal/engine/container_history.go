@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -67,7 +67,7 @@ func (s *sandbox) containersNow(ctx context.Context, how survey) ([]snapshot.Con
 		}
 		err := s.look(ctx, &b, stateOf(states, b.key), how)
 		if outOfReach(err) {
-			report.Notef(ctx, "warning: what changed in %s after checkpoint %d is left out for now: %v", b.key, s.head().Number, err)
+			notify.Notef(ctx, "warning: what changed in %s after checkpoint %d is left out for now: %v", b.key, s.head().Number, err)
 		} else if err != nil && !errors.Is(err, container.ErrGone) {
 			return nil, err
 		}
@@ -82,7 +82,7 @@ func (s *sandbox) containersAfter(ctx context.Context, st *step) []snapshot.Cont
 		if err == nil {
 			return states
 		}
-		report.Notef(ctx, "warning: what the step changed in %s is left for a later checkpoint: %v", st.container, err)
+		notify.Notef(ctx, "warning: what the step changed in %s is left for a later checkpoint: %v", st.container, err)
 	}
 	return s.head().Containers
 }
@@ -126,7 +126,7 @@ func (s *sandbox) look(ctx context.Context, b *box, state *snapshot.Container, h
 	}
 	if state.Snapshot, err = dock.Snapshot(ctx, s.trees, state.Image, layer); err != nil {
 		state.Snapshot = ""
-		report.Notef(ctx, "warning: the checkpoint has the files of %s, but no image of them: %v", b.key, err)
+		notify.Notef(ctx, "warning: the checkpoint has the files of %s, but no image of them: %v", b.key, err)
 	}
 	return ctx.Err()
 }

@@ -12,10 +12,11 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/routing"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/run/routing"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -91,7 +92,7 @@ func (m *making) begin(ctx context.Context) error {
 	noteUncovered(ctx, b.First)
 	if m.inherited != nil {
 		if m.inherited.Image != b.First.Image {
-			report.Notef(ctx, "the image of %s is not the one that its checkpoints were made on; their changes are put on this one", b.key)
+			notify.Notef(ctx, "the image of %s is not the one that its checkpoints were made on; their changes are put on this one", b.key)
 		}
 		err = b.c.Restore(ctx, m.inherited.Now)
 	} else if b.Borrowed || b.Project != nil {
@@ -103,7 +104,7 @@ func (m *making) begin(ctx context.Context) error {
 
 func noteUncovered(ctx context.Context, state snapshot.Container) {
 	if len(state.Uncovered) > 0 {
-		report.Notef(ctx, "checkpoints do not cover %s in %s, and no restore touches what is mounted there",
+		notify.Notef(ctx, "checkpoints do not cover %s in %s, and no restore touches what is mounted there",
 			strings.Join(quoteAll(state.Uncovered), ", "), state.Environment)
 	}
 }
@@ -117,7 +118,7 @@ func (m *making) fromImage(ctx context.Context) error {
 		return err
 	}
 	if m.imageName = img.Name; m.r.env.Kind == routing.Container {
-		report.Notef(ctx, "%s gets a container of its own with the files of %s, and none of its settings or volumes", s.name, m.r.env.Name)
+		notify.Notef(ctx, "%s gets a container of its own with the files of %s, and none of its settings or volumes", s.name, m.r.env.Name)
 	}
 	name := strings.Map(func(r rune) rune {
 		if r < '0' || r > 'z' || strings.ContainsRune(":;<=>?@[\\]^`", r) {
@@ -169,14 +170,14 @@ func (m *making) image(ctx context.Context) (container.Image, error) {
 		return m.dock.Image(ctx, m.r.env.Name, getenv)
 	} else {
 		err = api.Errorf(api.ErrNotFound, "the files of %s are changes to the image %s, which is not here\nGet it with \"docker pull\".",
-			m.b.key, report.Quote(cmp.Or(m.inherited.ImageName, m.inherited.Image)))
+			m.b.key, phrase.Quote(cmp.Or(m.inherited.ImageName, m.inherited.Image)))
 	}
 	return img, err
 }
 
 // pathInContainer is the source's path, as on the host, where that can be had.
 func (s *sandbox) pathInContainer() string {
-	if source := s.source(); path.IsAbs(source) && source != "/" && report.Quote(source) == source {
+	if source := s.source(); path.IsAbs(source) && source != "/" && phrase.Quote(source) == source {
 		return source
 	}
 	return "/snapfs/" + s.name
@@ -277,7 +278,7 @@ func (s *sandbox) refuseSourceBinds(c *container.Container) error {
 		holdsSource, inSource, inSandbox := abspath.Within(s.source(), real), abspath.Within(real, s.source()), abspath.Within(real, s.path())
 		if holdsSource || inSource && (!inSandbox || s.inPlace()) {
 			return api.Errorf(api.ErrUnsupported, "the container has %s bound read-write at %s, so its writes would miss the sandbox and change your real files\n"+
-				"Bind it read-only, or use --in image:%s.", report.Quote(mount.Source), report.Quote(mount.Target), c.ImageName())
+				"Bind it read-only, or use --in image:%s.", phrase.Quote(mount.Source), phrase.Quote(mount.Target), c.ImageName())
 		}
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // dropBox removes b's container, unless it is the user's.
@@ -41,7 +41,7 @@ func (s *sandbox) haltBound(ctx context.Context) {
 		}
 		b.seesMount = false
 		if err = errors.Join(err, s.putBox(&b)); err != nil && !errors.Is(err, container.ErrGone) {
-			report.Notef(ctx, "warning: cannot stop the container of %s: %v", b.key, err)
+			notify.Notef(ctx, "warning: cannot stop the container of %s: %v", b.key, err)
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (s *sandbox) dropContainers(ctx context.Context) {
 		err = os.Remove(s.boxFile())
 	}
 	if err != nil {
-		report.Notef(ctx, "warning: containers or images of %s are left for \"snapfs gc\": %v", s.name, err)
+		notify.Notef(ctx, "warning: containers or images of %s are left for \"snapfs gc\": %v", s.name, err)
 	}
 }
 
@@ -115,7 +115,7 @@ func (s *sandbox) takeCopyOut(ctx context.Context, b box) {
 		}
 	}
 	if err != nil && !errors.Is(err, container.ErrGone) {
-		report.Notef(ctx, "warning: a copy of the workspace is left at %s in %s: %v", b.Settings.Copy, b.key, err)
+		notify.Notef(ctx, "warning: a copy of the workspace is left at %s in %s: %v", b.Settings.Copy, b.key, err)
 	}
 }
 
@@ -160,7 +160,7 @@ func (e *Engine) sweepContainers(ctx context.Context) {
 		err = e.sweepDocks(ctx, rec.Endpoints)
 	}
 	if err != nil {
-		report.Notef(ctx, "warning: unused containers and images may be left: %v", err)
+		notify.Notef(ctx, "warning: unused containers and images may be left: %v", err)
 	}
 }
 

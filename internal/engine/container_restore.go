@@ -10,7 +10,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -150,7 +150,7 @@ func (s *sandbox) reviveBox(ctx context.Context, b *box, want snapshot.Layer) er
 		return err
 	}
 	cause, _, _ := strings.Cut(err.Error(), "\n")
-	report.Notef(ctx, "%s must be made anew, with the files of its checkpoints, since this failed: %s", b.key, cause)
+	notify.Notef(ctx, "%s must be made anew, with the files of its checkpoints, since this failed: %s", b.key, cause)
 	// Without its settings, so that its volumes stay.
 	return cmp.Or(dock.Remove(ctx, b.ID, container.Settings{Name: b.Settings.Name}), errStartOver)
 }

@@ -8,12 +8,13 @@ import (
 	"path/filepath"
 
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/devcontainer"
-	"github.com/snapfs-go/snapfs/internal/environ"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/routing"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/engine/containers/devcontainer"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/run/routing"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -36,7 +37,7 @@ type route struct {
 // key tells the route's container from the sandbox's others.
 func (r route) key() string {
 	if r.config != nil && r.config.Folder != "" {
-		return r.env.String() + ":" + report.Quote(r.config.Folder)
+		return r.env.String() + ":" + phrase.Quote(r.config.Folder)
 	}
 	return r.env.String()
 }
@@ -94,7 +95,7 @@ func (s *sandbox) route(ctx context.Context, in, dir string) (r route, err error
 	wishes.Devcontainer = r.config != nil
 	if r.env, r.level = routing.Choose(wishes); r.env.Kind == routing.Devcontainer && r.config == nil {
 		return r, api.Errorf(api.ErrNotFound, "%s asks for a devcontainer, and there is none at or above %s\n"+
-			"Add .devcontainer/devcontainer.json, or choose another environment with --in.", r.level, report.Quote(cmp.Or(dir, ".")))
+			"Add .devcontainer/devcontainer.json, or choose another environment with --in.", r.level, phrase.Quote(cmp.Or(dir, ".")))
 	}
 	return r, nil
 }
@@ -170,7 +171,7 @@ func (e *Engine) establishFor(ctx context.Context, req api.CreateRequest, r reso
 		return e.establish(ctx, req.Name, req.Cwd, req.Dir, r, start)
 	}
 	if opened && err == nil {
-		report.Notef(ctx, "for its devcontainer, the sandbox is open to other users as far as the files' permissions go")
+		notify.Notef(ctx, "for its devcontainer, the sandbox is open to other users as far as the files' permissions go")
 	}
 	return s, err
 }

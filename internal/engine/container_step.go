@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/routing"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/run/routing"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -102,7 +102,7 @@ func (s *sandbox) wake(ctx context.Context, b *box, network string) error {
 		if b.Borrowed {
 			return api.Errorf(api.ErrNotFound, "%w\n\"snapfs restore %d\" makes it again, as it was at that checkpoint.", err, s.head().Number)
 		}
-		report.Notef(ctx, "the container of %s has gone; making it again from checkpoint %d", b.key, s.head().Number)
+		notify.Notef(ctx, "the container of %s has gone; making it again from checkpoint %d", b.key, s.head().Number)
 		err = s.reviveBox(ctx, b, s.recorded(*b).Now)
 	}
 	if err == nil && !b.c.Running() {

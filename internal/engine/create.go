@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/routing"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/run/routing"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
@@ -18,7 +18,7 @@ import (
 func (e *Engine) Create(ctx context.Context, req api.CreateRequest) (api.Sandbox, error) {
 	verb := "make a sandbox"
 	if e.scheme(req) == "" { // an address may hold a password
-		verb += " of " + report.Quote(string(req.Source))
+		verb += " of " + phrase.Quote(string(req.Source))
 	}
 	return call(ctx, e, verb, func(ctx context.Context) (api.Sandbox, error) {
 		s, err := e.create(ctx, req)

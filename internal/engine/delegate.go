@@ -9,9 +9,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/snapfs-go/snapfs/internal/address"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/config/sourceurl"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -113,7 +113,7 @@ func (d *delegate) create(ctx context.Context, _ bool) error {
 		return err
 	}
 	// A strategy is to see to that itself, but returning its source comes naturally.
-	ref.Source = address.WithoutPassword(ref.Source)
+	ref.Source = sourceurl.WithoutPassword(ref.Source)
 	path := ""
 	if ref.Path != "" {
 		if path, _, err = s.e.hostPath("", api.Text(filepath.Clean(ref.Path))); err != nil {
@@ -162,7 +162,7 @@ func (d *delegate) observe(ctx context.Context) (snapshot.Entry, error) {
 	if s.path() != "" {
 		tree, err := s.e.importDir(ctx, s.path(), nil)
 		if err != nil {
-			err = fmt.Errorf("read the sandbox's directory %s: %w", report.Quote(s.path()), err)
+			err = fmt.Errorf("read the sandbox's directory %s: %w", phrase.Quote(s.path()), err)
 		}
 		return tree, err
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -188,7 +188,7 @@ func (s *sandbox) summaryOrNote(ctx context.Context, c *snapshot.Checkpoint) *ap
 		sum, err = s.summarize(ctx, before, after, inside)
 	}
 	if err != nil {
-		report.Notef(ctx, "cannot list the changes of checkpoint %d: %v", c.Number, err)
+		notify.Notef(ctx, "cannot list the changes of checkpoint %d: %v", c.Number, err)
 		return nil
 	}
 	return &sum

@@ -8,7 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
@@ -64,7 +64,7 @@ func (d *dirSpace) create(ctx context.Context, exact bool) error {
 	}
 	making := ctx
 	if exact { // what a driver has to say of the source does not hold for a fork
-		making = report.To(ctx, report.Listener{})
+		making = notify.To(ctx, notify.Listener{})
 	}
 	if err := d.driver.Create(making, spec, first.Tree); err != nil {
 		return err

@@ -7,8 +7,9 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -20,7 +21,7 @@ func (d *dirSpace) refuseAdditions(dir string, wanted, made snapshot.Entry) erro
 		path := snapshot.Join(dir, b.Name)
 		if !a.Exists() {
 			return api.Errorf(api.ErrExists, "%s appeared while the directory was being filled\nChoose a directory that nothing else writes to.",
-				report.Quote(filepath.Join(d.s.path(), path)))
+				phrase.Quote(filepath.Join(d.s.path(), path)))
 		}
 		if a.IsDir() && b.IsDir() {
 			return d.refuseAdditions(path, a, b)
@@ -37,7 +38,7 @@ func (d *dirSpace) refuseIfUnread(tree snapshot.Entry) error {
 		if e.Type != snapshot.TypeOpaque || skip != nil && (skip(path, true) || skip(path, false)) {
 			return nil
 		}
-		return api.Errorf(api.ErrNeedsForce, "%s cannot be read\nMake it readable, and try again.", report.Quote(filepath.Join(s.path(), path)))
+		return api.Errorf(api.ErrNeedsForce, "%s cannot be read\nMake it readable, and try again.", phrase.Quote(filepath.Join(s.path(), path)))
 	})
 }
 
@@ -53,7 +54,7 @@ func (d *dirSpace) check() error {
 	err := s.now().Check()
 	if errors.Is(err, workdir.ErrReplaced) || errors.Is(err, syscall.ENOTDIR) {
 		return api.Errorf(api.ErrLost, "%s is not the directory that held the sandbox\nPut that one back, or leave an empty one there, which \"snapfs restore %d\" fills.",
-			report.Quote(s.path()), s.head().Number)
+			phrase.Quote(s.path()), s.head().Number)
 	}
 	return d.explainGone(err)
 }
@@ -63,7 +64,7 @@ func (d *dirSpace) explainGone(err error) error {
 		return err
 	}
 	return api.Errorf(api.ErrLost, "the sandbox's directory %s is gone\nIf it was moved, move it back. Otherwise make it again, empty, and \"snapfs restore %d\" fills it.",
-		report.Quote(d.s.path()), d.s.head().Number)
+		phrase.Quote(d.s.path()), d.s.head().Number)
 }
 
 // reach makes sure that a sandbox which seems to be at its path really is.
@@ -90,6 +91,6 @@ func (d *dirSpace) refill(ctx context.Context) error {
 	if err := workdir.Fill(ctx, d.spec(), s.path(), st.Work, nil); err != nil {
 		return err
 	}
-	report.Notef(ctx, "%s is a new directory, and was filled with the sandbox as it was last saved", report.Quote(s.path()))
+	notify.Notef(ctx, "%s is a new directory, and was filled with the sandbox as it was last saved", phrase.Quote(s.path()))
 	return s.amend(func(st *state) { st.place = where })
 }

@@ -7,7 +7,8 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 )
 
@@ -40,7 +41,7 @@ func (d *dirSpace) empty(ctx context.Context) (proven bool, err error) {
 	case errors.Is(err, fs.ErrNotExist):
 		return s.condemned, nil
 	case errors.Is(err, workdir.ErrReplaced), errors.Is(err, syscall.ENOTDIR):
-		report.Notef(ctx, "%s is not the directory that held %s, so it was left alone", report.Quote(s.path()), s.name)
+		notify.Notef(ctx, "%s is not the directory that held %s, so it was left alone", phrase.Quote(s.path()), s.name)
 		return false, nil
 	case err != nil:
 		return false, err

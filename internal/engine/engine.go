@@ -2,7 +2,7 @@
 // The daemon and linked runners are both thin shells around it.
 //
 // It has one method for each call of package api. All are safe for concurrent
-// use, return only [api.Error] values, and speak through package report. The
+// use, return only [api.Error] values, and speak through package notify. The
 // engine never does I/O on its own mounts.
 //
 // Locks are taken in this order: sandbox.op, a hold on a real directory,
@@ -22,8 +22,8 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

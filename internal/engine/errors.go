@@ -11,8 +11,8 @@ import (
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/container"
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // explain turns any failure into an [api.Error] that says what could not be
@@ -80,7 +80,7 @@ func apiConflicts(conflicts []changeset.Conflict) []api.Conflict {
 func conflictError(headline string, conflicts []changeset.Conflict, wayOut string) error {
 	lines := make([]string, len(conflicts))
 	for i, c := range conflicts {
-		lines[i] = fmt.Sprintf("conflict  %s  (%s)", report.Quote(c.Path), c.Reason)
+		lines[i] = fmt.Sprintf("conflict  %s  (%s)", phrase.Quote(c.Path), c.Reason)
 	}
 	err := api.Errorf(api.ErrConflict, "%s%s\nNothing was changed. %s", headline, bullets(lines), wayOut)
 	err.Conflicts = apiConflicts(conflicts)

@@ -5,9 +5,10 @@ import (
 	"io"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Export writes a whole state into a new directory.
@@ -23,10 +24,10 @@ func (e *Engine) Export(ctx context.Context, req api.ExportRequest) (api.Empty, 
 		}
 		if mount != nil || abspath.Within(dir, e.dir) {
 			return none, api.Errorf(api.ErrInvalid,
-				"%s lies in a sandbox or in the store\nChoose another directory, or use \"snapfs export REV - | tar -x -C DIR\".", report.Quote(dir))
+				"%s lies in a sandbox or in the store\nChoose another directory, or use \"snapfs export REV - | tar -x -C DIR\".", phrase.Quote(dir))
 		}
 		return none, changeset.Export(ctx, s.trees, at.tree, dir, changeset.ExportOptions{
-			Skipped: func(path, why string) { report.Notef(ctx, "skipped %s: %s", report.Quote(path), why) },
+			Skipped: func(path, why string) { notify.Notef(ctx, "skipped %s: %s", phrase.Quote(path), why) },
 		})
 	})
 }

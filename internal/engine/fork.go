@@ -4,10 +4,10 @@ import (
 	"context"
 	"errors"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/gitstate"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -21,7 +21,7 @@ func (e *Engine) Fork(ctx context.Context, req api.ForkRequest) (api.Sandbox, er
 		r := resource{setup: parent.now().setup}
 		if parent.inPlace() {
 			r.Strategy = strategy.Snapshot
-			report.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, r.Strategy)
+			notify.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, r.Strategy)
 		}
 		s, err := e.establish(ctx, req.Name, req.Cwd, req.Dir, r, func() (origin, error) {
 			return parent.forkPoint(ctx, req.At)

@@ -6,7 +6,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 func isFull(err error) bool {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

@@ -3,9 +3,9 @@ package engine
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // hold keeps the engine's other calls out of one real directory, so that no
@@ -60,7 +60,7 @@ func (e *Engine) refuseIfHalfChanged(dir string) error {
 	for _, s := range e.all() {
 		if l := s.now().Landing; l != nil && overlap(dir, string(l.Dir)) {
 			return api.Errorf(api.ErrBusy, "%s is in the middle of an interrupted change from the sandbox %s\n\"snapfs checkpoint -s %[2]s\" completes it, or says what is in the way.",
-				report.Quote(string(l.Dir)), s.name)
+				phrase.Quote(string(l.Dir)), s.name)
 		}
 	}
 	return nil

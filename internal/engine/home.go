@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -119,9 +119,9 @@ func (s *sandbox) refuseIfCopied() error {
 	if s.delegate() == nil && st.head != nil {
 		wayOut = fmt.Sprintf("\nGo on in this store with \"snapfs fork NEW --at %d\", which lacks any later change.", st.head.Number)
 		if _, inStore := abspath.Below(s.e.dir, s.path()); !inStore {
-			wayOut = fmt.Sprintf("\nThey stay in %s.%s", report.Quote(s.path()), wayOut)
+			wayOut = fmt.Sprintf("\nThey stay in %s.%s", phrase.Quote(s.path()), wayOut)
 		}
 	}
 	return api.Errorf(api.ErrUnavailable, "this store is a copy, and the files of %s belong to the store that was at %s%s",
-		s.name, report.Quote(string(st.CopiedFrom)), wayOut)
+		s.name, phrase.Quote(string(st.CopiedFrom)), wayOut)
 }

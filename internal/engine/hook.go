@@ -7,9 +7,9 @@ import (
 	"sync"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/hooklog"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // hookState is what the engine knows of coding agents.
@@ -159,13 +159,13 @@ func (e *Engine) hook(ctx context.Context, req api.HookRequest) (none api.Sandbo
 		}
 	case api.HookPrepare, api.HookLook:
 	default:
-		return none, api.Errorf(api.ErrInvalid, "there is no event %s", report.Quote(string(req.Event)))
+		return none, api.Errorf(api.ErrInvalid, "there is no event %s", phrase.Quote(string(req.Event)))
 	}
 	name, err := e.agentSandbox(ctx, req)
 	if err != nil {
 		return none, err
 	}
-	return changing(ctx, e, "use the sandbox "+report.Quote(name), api.Target{Sandbox: name}, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
+	return changing(ctx, e, "use the sandbox "+phrase.Quote(name), api.Target{Sandbox: name}, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
 		switch req.Event {
 		case api.HookBegin:
 			err = s.beginCall(ctx, req)

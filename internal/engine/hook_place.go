@@ -7,11 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/hooklog"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -116,7 +116,7 @@ func (e *Engine) lacksSandbox(t api.Target) bool {
 // directory are elsewhere.
 func (s *sandbox) noteAgent(ctx context.Context, t api.Target) {
 	if other := s.e.standingAt(string(t.Cwd)); t.Sandbox == "" && other != nil && other != s && other.forAgent() {
-		report.Notef(ctx, "this is the sandbox %s; for an agent's steps in the real files, add \"-s %s\"", s.name, other.name)
+		notify.Notef(ctx, "this is the sandbox %s; for an agent's steps in the real files, add \"-s %s\"", s.name, other.name)
 	}
 }
 

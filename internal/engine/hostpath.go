@@ -8,9 +8,9 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // hostPath makes a user's path absolute and resolves its symlinks. Its end may
@@ -20,7 +20,7 @@ func (e *Engine) hostPath(cwd, arg api.Text) (path string, mount *sandbox, err e
 	path = string(arg)
 	if !filepath.IsAbs(path) {
 		if !filepath.IsAbs(string(cwd)) || path == "" {
-			return "", nil, api.Errorf(api.ErrInvalid, "%s is not an absolute path", report.Quote(path))
+			return "", nil, api.Errorf(api.ErrInvalid, "%s is not an absolute path", phrase.Quote(path))
 		}
 		path = string(cwd) + "/" + path
 	}

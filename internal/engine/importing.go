@@ -11,12 +11,13 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disk"
-	"github.com/snapfs-go/snapfs/internal/ignore"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/git/ignore"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -57,7 +58,7 @@ func (e *Engine) importDir(ctx context.Context, dir string, exclude []api.Text) 
 	if err != nil {
 		return snapshot.Entry{}, err
 	}
-	noteWarnings(ctx, "warning: in "+report.Quote(dir)+":", got.Warnings)
+	noteWarnings(ctx, "warning: in "+phrase.Quote(dir)+":", got.Warnings)
 	if got.Root != last.Root || got.Read > 0 {
 		if err := e.putRecord(ref, lastImport{got.Root, got.Started, got.Files}); err != nil {
 			return snapshot.Entry{}, err
@@ -72,12 +73,12 @@ func (e *Engine) importDir(ctx context.Context, dir string, exclude []api.Text) 
 
 // doubtImport corrects an import cache after a landing found that the file at
 // moved was not as imported. The next import reads again all that plan changes.
-func (e *Engine) doubtImport(ref string, plan disk.Plan, moved string) (err error) {
+func (e *Engine) doubtImport(ref string, plan dirwrite.Plan, moved string) (err error) {
 	last := e.lastImport(ref)
 	if last.Root != plan.From {
 		return e.putRecord(ref, lastImport{Root: plan.From})
 	}
-	if last.Root, err = disk.Doubted(e.trees, plan, moved); err != nil {
+	if last.Root, err = dirwrite.Doubted(e.trees, plan, moved); err != nil {
 		return err
 	}
 	return e.putRecord(ref, last)
@@ -96,7 +97,7 @@ func (e *Engine) trustedImport(ctx context.Context, dir, ref string, losses uint
 	}
 	if err := e.newTracer(ctx, e.has).tree(last.Root); err != nil {
 		if ctx.Err() == nil {
-			report.Notef(ctx, "warning: reading all of %s again, since the store's copy is damaged: %v", report.Quote(dir), err)
+			notify.Notef(ctx, "warning: reading all of %s again, since the store's copy is damaged: %v", phrase.Quote(dir), err)
 		}
 		return lastImport{}
 	}
@@ -133,7 +134,7 @@ func (s *sandbox) importSource(ctx context.Context) (snapshot.Entry, error) {
 	tree, err := s.e.importDir(ctx, s.source(), s.now().Exclude)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = api.Errorf(api.ErrNotFound, "the source %s is gone\nPut it back, or take the sandbox's files out with \"snapfs export\".",
-			report.Quote(s.source()))
+			phrase.Quote(s.source()))
 	}
 	return tree, err
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disk"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -49,15 +49,15 @@ func (s *sandbox) land(ctx context.Context, l landing, head *snapshot.Checkpoint
 		return errors.Join(err, s.endLanding(s.head()))
 	}
 	var writers []string
-	opts := disk.ApplyOptions{StillOpen: func(moved map[string]string) { writers = writerNotes(string(l.Dir), moved) }}
+	opts := dirwrite.ApplyOptions{StillOpen: func(moved map[string]string) { writers = writerNotes(string(l.Dir), moved) }}
 	if !l.Exact {
 		opts.Displacing = func(paths []string) error { return refuseOpenDatabases(s.merger(), l, paths) }
 	}
-	applied, err := disk.Apply(ctx, s.trees, l.plan(), opts)
+	applied, err := dirwrite.Apply(ctx, s.trees, l.plan(), opts)
 	if errors.Is(err, changeset.ErrIncomplete) {
 		return fmt.Errorf("%w\nThe next command will try to complete it", err)
 	}
-	if moved, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, disk.ErrMoved) {
+	if moved, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, dirwrite.ErrMoved) {
 		err = errors.Join(err, s.e.doubtImport(cache, l.plan(), moved.Path))
 	}
 	if err != nil {
@@ -73,7 +73,7 @@ func (s *sandbox) land(ctx context.Context, l landing, head *snapshot.Checkpoint
 func replanning(attempt func() error) (err error) {
 	const tries = 5
 	for range tries {
-		if err = attempt(); !errors.Is(err, disk.ErrMoved) || errors.Is(err, disk.ErrIncomplete) {
+		if err = attempt(); !errors.Is(err, dirwrite.ErrMoved) || errors.Is(err, dirwrite.ErrIncomplete) {
 			break
 		}
 	}
@@ -84,11 +84,11 @@ func replanning(attempt func() error) (err error) {
 // other as it is. State is a sentence on what has become of the directory.
 func explainGitBusy(l landing, err error, state string) error {
 	lock, ok := errors.AsType[*fs.PathError](err)
-	if !ok || !errors.Is(lock, disk.ErrGitBusy) {
+	if !ok || !errors.Is(lock, dirwrite.ErrGitBusy) {
 		return err
 	}
 	return api.Errorf(api.ErrBusy, "git is at work and holds %s\n%sTry again when it has finished. If no git is running, delete that file.",
-		report.Quote(filepath.Join(string(l.Dir), lock.Path)), state)
+		phrase.Quote(filepath.Join(string(l.Dir), lock.Path)), state)
 }
 
 func (s *sandbox) endLanding(head *snapshot.Checkpoint) error {
@@ -117,7 +117,7 @@ func (s *sandbox) resumeLanding(ctx context.Context) error {
 	head, err := s.trees.Checkpoint(l.Head)
 	var applied changeset.Applied
 	if err == nil {
-		applied, err = disk.Resume(ctx, s.trees, l.plan(), disk.ApplyOptions{
+		applied, err = dirwrite.Resume(ctx, s.trees, l.plan(), dirwrite.ApplyOptions{
 			StillOpen: func(moved map[string]string) { noteAll(ctx, writerNotes(string(l.Dir), moved)) },
 		})
 	}
@@ -125,7 +125,7 @@ func (s *sandbox) resumeLanding(ctx context.Context) error {
 		head, err = s.withoutLanding(ctx, head, applied.Kept)
 	}
 	if err != nil {
-		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", report.Quote(string(l.Dir)), explainGitBusy(*l, err, ""))
+		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", phrase.Quote(string(l.Dir)), explainGitBusy(*l, err, ""))
 	}
 	noteApplied(ctx, *l, applied)
 	s.setProblem("", nil)
@@ -151,12 +151,12 @@ func (s *sandbox) withoutLanding(ctx context.Context, commit *snapshot.Checkpoin
 		return nil, err
 	}
 	c.Source = &source
-	c.Message = fmt.Sprintf("completed after an interruption, except at %s edited meanwhile", report.Count(len(paths), "path"))
+	c.Message = fmt.Sprintf("completed after an interruption, except at %s edited meanwhile", phrase.Count(len(paths), "path"))
 	return s.trees.Append(parent, c)
 }
 
 func noteApplied(ctx context.Context, l landing, applied changeset.Applied) {
-	dir := report.Quote(string(l.Dir))
+	dir := phrase.Quote(string(l.Dir))
 	noteWarnings(ctx, "left as they are in "+dir+":", applied.Kept)
 	noteWarnings(ctx, "not written to "+dir+":", applied.Skipped)
 }

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/procs"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // refuseOpenDatabases fails if a program writes to a database of which a landing
@@ -26,7 +26,7 @@ func refuseOpenDatabases(m changeset.Merger, l landing, displaced []string) erro
 	for _, w := range writers {
 		if !w.Deleted && slices.Contains(databases, w.Path) {
 			return api.Errorf(api.ErrBusy, "%s has the source's database %s open, and would lose what it writes from now on\n"+
-				`Nothing was changed. Stop it first, or drop the sandbox's version with "snapfs restore base PATH".`, describeWriter(w), report.Quote(w.Path))
+				`Nothing was changed. Stop it first, or drop the sandbox's version with "snapfs restore base PATH".`, describeWriter(w), phrase.Quote(w.Path))
 		}
 	}
 	return nil
@@ -40,12 +40,12 @@ func writerNotes(dir string, moved map[string]string) (notes []string) {
 	for _, w := range writers {
 		if path, ok := moved[w.Path]; ok && !told[w.PID] {
 			told[w.PID] = true
-			notes = append(notes, fmt.Sprintf("%s still writes to the replaced %s, where nothing is kept; restart it", describeWriter(w), report.Quote(path)))
+			notes = append(notes, fmt.Sprintf("%s still writes to the replaced %s, where nothing is kept; restart it", describeWriter(w), phrase.Quote(path)))
 		}
 	}
 	return notes
 }
 
 func describeWriter(w procs.Writer) string {
-	return fmt.Sprintf("%s (pid %d)", report.Quote(w.Name), w.PID)
+	return fmt.Sprintf("%s (pid %d)", phrase.Quote(w.Name), w.PID)
 }

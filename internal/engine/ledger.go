@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -110,14 +110,14 @@ func writeLedgerChanges(w io.Writer, changes []api.Change) error {
 	for _, c := range changes {
 		switch statement := strings.TrimRight(c.Statement, "; \t\r\n"); {
 		case c.Rows == nil:
-			fmt.Fprintf(&b, "%s %s\n", c.Status, report.Quote(c.Path))
+			fmt.Fprintf(&b, "%s %s\n", c.Status, phrase.Quote(c.Path))
 		case c.Status == api.Reverted:
 			fmt.Fprintf(&b, "-- taken back: %s\n", strings.ReplaceAll(statement, "\n", "\n-- "))
 		default:
 			if strings.Contains(statement[strings.LastIndex(statement, "\n")+1:], "--") {
 				statement += "\n" // or a comment would swallow the semicolon
 			}
-			fmt.Fprintf(&b, "-- %s\n%s;\n", report.Count(int(*c.Rows), "row"), statement)
+			fmt.Fprintf(&b, "-- %s\n%s;\n", phrase.Count(int(*c.Rows), "row"), statement)
 		}
 	}
 	_, err := b.WriteTo(w)

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // Log lists a sandbox's checkpoints, oldest first.

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
-	"github.com/snapfs-go/snapfs/internal/procs"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -29,7 +29,7 @@ func (s *sandbox) flushMappings(ctx context.Context) {
 		err = s.doubtFiles(ctx, writable)
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		report.Notef(ctx, "what a running program has stored through a mapping may be left out: %v", err)
+		notify.Notef(ctx, "what a running program has stored through a mapping may be left out: %v", err)
 	}
 }
 

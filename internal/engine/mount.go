@@ -5,8 +5,8 @@ import (
 	"errors"
 
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -28,7 +28,7 @@ func (e *Engine) Mount(ctx context.Context, req api.MountRequest) (api.Sandbox, 
 		}
 		if s.isMounted() && (path != s.path() || req.AllowOther && !s.now().AllowOther) {
 			return api.Sandbox{}, api.Errorf(api.ErrBusy, "%s is already mounted at %s\nRun \"snapfs unmount -s %[1]s\" first.",
-				s.name, report.Quote(s.path()))
+				s.name, phrase.Quote(s.path()))
 		}
 		old := s.now().setup
 		err = s.amend(func(st *state) {

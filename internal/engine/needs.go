@@ -7,7 +7,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -54,7 +54,7 @@ func atPath(path string, err error) error {
 	if path == "" {
 		return err
 	}
-	return fmt.Errorf("%s: %w", report.Quote(path), err)
+	return fmt.Errorf("%s: %w", phrase.Quote(path), err)
 }
 
 func (t *tracer) tree(trees ...snapshot.Entry) error {

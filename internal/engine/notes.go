@@ -5,13 +5,14 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 func noteAll(ctx context.Context, notes []string) {
 	for _, note := range notes {
-		report.Notef(ctx, "%s", note)
+		notify.Notef(ctx, "%s", note)
 	}
 }
 
@@ -21,9 +22,9 @@ func noteWarnings(ctx context.Context, headline string, warnings []snapshot.Warn
 	}
 	lines := make([]string, len(warnings))
 	for i, w := range warnings {
-		lines[i] = report.Quote(w.Path) + ": " + w.Reason
+		lines[i] = phrase.Quote(w.Path) + ": " + w.Reason
 	}
-	report.Notef(ctx, "%s%s", headline, bullets(lines))
+	notify.Notef(ctx, "%s%s", headline, bullets(lines))
 }
 
 // listed is how many paths an error or a note names before it counts the rest.
@@ -44,7 +45,7 @@ func bullets(lines []string) string {
 func quoteAll(paths []string) []string {
 	quoted := make([]string, len(paths))
 	for i, path := range paths {
-		quoted[i] = report.Quote(path)
+		quoted[i] = phrase.Quote(path)
 	}
 	return quoted
 }

@@ -10,10 +10,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -97,7 +97,7 @@ func (x *estate) dropIdentities() {
 func (x *estate) forceRemove() string {
 	x.t.Helper()
 	var notes strings.Builder
-	ctx := report.To(x.t.Context(), report.Listener{Note: func(text string) { notes.WriteString(text + "\n") }})
+	ctx := notify.To(x.t.Context(), notify.Listener{Note: func(text string) { notes.WriteString(text + "\n") }})
 	_, err := x.Remove(ctx, api.RemoveRequest{Target: theSandbox, Force: true})
 	disktest.Must(x.t, err)
 	return notes.String()
@@ -140,7 +140,7 @@ func TestFilePutInTheDirectoryDuringTheImportStays(t *testing.T) {
 func TestFilePutInTheDirectoryWhileItIsFilledStays(t *testing.T) {
 	x := newEstate(t)
 	// This strategy speaks once it has written the files, unless it has reflinks.
-	ctx := report.To(t.Context(), report.Listener{Note: func(string) { x.sh("echo mine >m/d/mine") }})
+	ctx := notify.To(t.Context(), notify.Listener{Note: func(string) { x.sh("echo mine >m/d/mine") }})
 	_, err := x.Create(ctx, x.request(strategy.CopyOnWrite))
 	if _, missing := os.Stat(x.dir + "/d/mine"); err == nil && missing != nil {
 		t.Skip("this filesystem has reflinks")

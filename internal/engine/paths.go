@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -27,7 +27,7 @@ func (s *sandbox) inside(abs string) (string, bool) {
 func (s *sandbox) treePath(cwd, arg api.Text) (string, error) {
 	path := string(arg)
 	if path == "" || strings.IndexByte(path, 0) >= 0 {
-		return "", api.Errorf(api.ErrInvalid, "%s is not a path", report.Quote(path))
+		return "", api.Errorf(api.ErrInvalid, "%s is not a path", phrase.Quote(path))
 	}
 	var rel string
 	var ok bool
@@ -42,7 +42,7 @@ func (s *sandbox) treePath(cwd, arg api.Text) (string, error) {
 		rel, ok = s.reachedBy(cwd, arg)
 	}
 	if !ok {
-		return "", api.Errorf(api.ErrInvalid, "%s lies outside the sandbox %s", report.Quote(path), s.name)
+		return "", api.Errorf(api.ErrInvalid, "%s lies outside the sandbox %s", phrase.Quote(path), s.name)
 	}
 	if rel == "." {
 		rel = ""
@@ -117,7 +117,7 @@ func (s *sandbox) follow(tree snapshot.Entry, path string) (string, error) {
 		} else if e, err := s.trees.Find(tree, snapshot.Join(done, name)); err != nil {
 			return "", err
 		} else if e.Type == snapshot.TypeOpaque {
-			return "", api.Errorf(api.ErrNotFound, "%s was left out of the sandbox", report.Quote(snapshot.Join(done, name)))
+			return "", api.Errorf(api.ErrNotFound, "%s was left out of the sandbox", phrase.Quote(snapshot.Join(done, name)))
 		} else if e.Type != snapshot.TypeSymlink {
 			done = snapshot.Join(done, name)
 		} else if links++; links > maxSymlinks {

@@ -6,10 +6,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // firstCall makes the sandbox of a project, if that has none yet.
@@ -52,7 +52,7 @@ func TestFirstImportHoldsUpOnlyItsProject(t *testing.T) {
 				close(importing)
 				<-resume
 			})
-			paused := report.To(t.Context(), report.Listener{Progress: func(report.Progress) { pause() }})
+			paused := notify.To(t.Context(), notify.Listener{Progress: func(notify.Progress) { pause() }})
 			results := make(chan error, 2)
 			go func() { results <- c.slow(paused, e, large) }()
 			select {

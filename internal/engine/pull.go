@@ -8,12 +8,13 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/remote"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/engine/remote"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -75,7 +76,7 @@ func (p *pulling) vetSource() (string, error) {
 	source, err := p.e.vetSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		cause, _, _ := strings.Cut(known.Message, "\n") // its way out is mount's
-		err = api.Errorf(known.Kind, "%s cannot be the source: %s", report.Quote(string(p.req.Source)), cause)
+		err = api.Errorf(known.Kind, "%s cannot be the source: %s", phrase.Quote(string(p.req.Source)), cause)
 	}
 	return source, err
 }
@@ -90,7 +91,7 @@ func (s *sandbox) warnOfOtherSource(ctx context.Context) {
 		changes, err = changeset.Diff(ctx, s.trees, s.head().Base, source, changeset.DiffOptions{NoRenames: true})
 	}
 	if err != nil {
-		report.Notef(ctx, "warning: cannot compare %s with the sandbox's base: %v", report.Quote(s.source()), err)
+		notify.Notef(ctx, "warning: cannot compare %s with the sandbox's base: %v", phrase.Quote(s.source()), err)
 		return
 	}
 	var paths []string
@@ -101,9 +102,9 @@ func (s *sandbox) warnOfOtherSource(ctx context.Context) {
 		}
 	}
 	if len(paths) > 0 {
-		report.Notef(ctx, "warning: %s differs from the source that this sandbox last saw:%s\n"+
+		notify.Notef(ctx, "warning: %s differs from the source that this sandbox last saw:%s\n"+
 			"These count as your own later edits: commit keeps them, and update brings them in. If it is behind, bring it up to date first.",
-			report.Quote(s.source()), bullets(quoteAll(paths)))
+			phrase.Quote(s.source()), bullets(quoteAll(paths)))
 	}
 }
 

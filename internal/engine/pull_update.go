@@ -8,10 +8,11 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/remote"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/engine/remote"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -74,11 +75,11 @@ func (p *pulling) admits(s *sandbox) (path string, err error) {
 	case p.req.Strategy != "" && p.req.Strategy != st.Strategy:
 		err = api.Errorf(api.ErrExists, "%s exists, with the strategy %s%s", s.name, st.Strategy, beside)
 	case p.source != "" && st.Source != "" && p.source != s.source():
-		err = api.Errorf(api.ErrExists, "%s already has the source %s%s", s.name, report.Quote(s.source()), beside)
+		err = api.Errorf(api.ErrExists, "%s already has the source %s%s", s.name, phrase.Quote(s.source()), beside)
 	case hides:
-		err = api.Errorf(api.ErrInvalid, "%s would lie in its own sandbox", report.Quote(p.source))
+		err = api.Errorf(api.ErrInvalid, "%s would lie in its own sandbox", phrase.Quote(p.source))
 	case path != s.path() && (s.isMounted() || !s.space.isMount()):
-		err = api.Errorf(api.ErrExists, "%s is already at %s\nLeave out DIR.", s.name, report.Quote(s.path()))
+		err = api.Errorf(api.ErrExists, "%s is already at %s\nLeave out DIR.", s.name, phrase.Quote(s.path()))
 	}
 	return path, err
 }
@@ -164,7 +165,7 @@ func (p *pulling) advance(ctx context.Context, s *sandbox) error {
 	s.tags.unread = min(s.tags.unread, from+1)
 	s.tags.mu.Unlock()
 	if last != head {
-		report.Notef(ctx, "commits made elsewhere did not reach %s; checkpoint %d makes their changes uncommitted here", report.Quote(s.source()), last.Number)
+		notify.Notef(ctx, "commits made elsewhere did not reach %s; checkpoint %d makes their changes uncommitted here", phrase.Quote(s.source()), last.Number)
 	}
 	return errors.Join(err, s.catchUp(ctx, behind))
 }
@@ -181,13 +182,13 @@ func (s *sandbox) carryOver(ctx context.Context, saved, present snapshot.Entry, 
 		return pulled, err
 	}
 	if len(merged.Conflicts) > 0 {
-		return pulled, conflictError(report.Count(len(merged.Conflicts), "path")+" changed both on the remote and, since the last checkpoint, in "+s.name,
+		return pulled, conflictError(phrase.Count(len(merged.Conflicts), "path")+" changed both on the remote and, since the last checkpoint, in "+s.name,
 			merged.Conflicts, "Pull it as another sandbox with --name, or put those files back as they were.")
 	}
 	if len(merged.Left) == 0 {
 		noteAll(ctx, merged.Notes)
 	} else { // the merge's own advice is about a source
-		report.Notef(ctx, "these changed on the remote too, but stay as they are here, unsaved:%s\n\"snapfs restore %d PATH\" takes the remote's.",
+		notify.Notef(ctx, "these changed on the remote too, but stay as they are here, unsaved:%s\n\"snapfs restore %d PATH\" takes the remote's.",
 			bullets(quoteAll(merged.Left)), head.Number)
 	}
 	return merged.Tree, nil

@@ -4,9 +4,9 @@ import (
 	"context"
 	"os"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/remote"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/engine/remote"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // Push sends a sandbox and its history to a remote. The sandbox stays usable
@@ -32,7 +32,7 @@ func (e *Engine) Push(ctx context.Context, req api.PushRequest) (api.Transfer, e
 				Users: append([]uint32{uint32(os.Geteuid()), st.head.Tree.UID}, st.Strangers...),
 			},
 			Secrets: func(paths []string) {
-				report.Notef(ctx, "warning: sending files that may hold secrets, from the sandbox or its history:%s\n"+
+				notify.Notef(ctx, "warning: sending files that may hold secrets, from the sandbox or its history:%s\n"+
 					"Whoever can read the remote can read them. \"snapfs mount --exclude PATTERN\" keeps files out of a new sandbox.", bullets(quoteAll(paths)))
 			},
 		})
@@ -52,7 +52,7 @@ func (s *sandbox) pushPoint(ctx context.Context) (*state, error) {
 	defer s.unlock()
 	s.flushMappings(ctx)
 	if len(s.e.stepsOf(s)) > 0 {
-		report.Notef(ctx, "a step is running in %s; what it has changed is left for a later push", s.name)
+		notify.Notef(ctx, "a step is running in %s; what it has changed is left for a later push", s.name)
 	} else if _, err := s.saveContainers(ctx, survey{}, "a push"); err != nil {
 		return nil, err
 	} else if err := s.saveStray(ctx, "a push"); err != nil {

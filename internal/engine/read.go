@@ -7,14 +7,14 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/container"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // Read writes one file's bytes to w.
 func (e *Engine) Read(ctx context.Context, req api.FileRequest, w io.Writer) (api.Empty, error) {
-	verb := "read " + report.Quote(string(req.Path))
+	verb := "read " + phrase.Quote(string(req.Path))
 	if s, err := e.choose(req.Target); err != nil || s.hasLedger() {
 		verb = "read" // a query may hold a password
 	}
@@ -24,7 +24,7 @@ func (e *Engine) Read(ctx context.Context, req api.FileRequest, w io.Writer) (ap
 			if _, err := s.revision(rev); err == nil {
 				req.Rev, req.Path = rev, api.Text(path)
 			} else if errors.Is(err, api.ErrNotFound) {
-				hint = ", and no revision " + report.Quote(rev)
+				hint = ", and no revision " + phrase.Quote(rev)
 			} else {
 				return none, err
 			}

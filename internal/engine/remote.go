@@ -8,12 +8,12 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/remote"
-	"github.com/snapfs-go/snapfs/internal/remote/blob"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/engine/remote"
+	"github.com/snapfs-go/snapfs/internal/engine/remote/blob"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -40,7 +40,7 @@ func (e *Engine) ListRemote(ctx context.Context, req api.Remote) ([]api.RemoteSa
 // remoteName names a remote in a message, unless a password was written into it.
 func remoteName(req api.Remote) string {
 	if url := string(req.URL); filepath.IsAbs(url) || !strings.Contains(url, "@") {
-		return report.Quote(url)
+		return phrase.Quote(url)
 	}
 	return "the remote"
 }

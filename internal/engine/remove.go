@@ -8,8 +8,9 @@ import (
 	"syscall"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Remove deletes a sandbox with its history.
@@ -26,7 +27,7 @@ func (e *Engine) Remove(ctx context.Context, req api.RemoveRequest) (api.Sandbox
 
 func (s *sandbox) remove(ctx context.Context, force bool) error {
 	if err := s.giveUpCalls(ctx); err != nil {
-		report.Notef(ctx, "warning: %v", err)
+		notify.Notef(ctx, "warning: %v", err)
 	}
 	if err := s.refuseIfInUse(force); err != nil {
 		return err
@@ -41,7 +42,7 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 		if !force {
 			return err
 		}
-		report.Notef(ctx, "warning: %v", err)
+		notify.Notef(ctx, "warning: %v", err)
 	}
 	check := func() error { return nil }
 	if !force && !s.inPlace() { // in place, the changes stay
@@ -90,7 +91,7 @@ func (s *sandbox) refuseIfUncommitted(ctx context.Context) error {
 		return err
 	}
 	return api.Errorf(api.ErrNeedsForce, "%s has %s%s\nKeep them with \"snapfs commit\", or discard them with \"snapfs rm --force\".",
-		s.name, report.Count(len(paths), "uncommitted change"), bullets(quoteAll(paths)))
+		s.name, phrase.Count(len(paths), "uncommitted change"), bullets(quoteAll(paths)))
 }
 
 // uncommitted lists what removing the sandbox would lose.
@@ -138,7 +139,7 @@ func (s *sandbox) destroy(ctx context.Context, force bool) error {
 		if !force {
 			return fmt.Errorf("%w\nWith --force the sandbox is forgotten all the same", err)
 		}
-		report.Notef(ctx, "warning: parts of %s may be left behind: %v", s.name, err)
+		notify.Notef(ctx, "warning: parts of %s may be left behind: %v", s.name, err)
 	}
 	if err := s.forget(ctx); err != nil {
 		return err

@@ -6,9 +6,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -63,14 +64,14 @@ func (r *repairer) store(ctx context.Context) error {
 		return err
 	}
 	if repaired.Indexes > 0 {
-		r.did("rebuilt the index of %s", report.Count(repaired.Indexes, "pack"))
+		r.did("rebuilt the index of %s", phrase.Count(repaired.Indexes, "pack"))
 	}
 	if repaired.Packs > 0 {
-		r.did("salvaged what was sound in %s, and dropped %s", report.Count(repaired.Packs, "pack"), report.Count(len(repaired.Lost), "object"))
+		r.did("salvaged what was sound in %s, and dropped %s", phrase.Count(repaired.Packs, "pack"), phrase.Count(len(repaired.Lost), "object"))
 	}
 	restored, err := r.e.restoreFromSpares()
 	if restored > 0 {
-		r.did("took %s from a spare copy", report.Count(restored, "record"))
+		r.did("took %s from a spare copy", phrase.Count(restored, "record"))
 	}
 	return err
 }
@@ -100,11 +101,11 @@ func (r *repairer) sandbox(ctx context.Context, s *sandbox) error {
 		// Objects are named by their content, so storing all that is there puts
 		// back what is lost, wherever it has moved to.
 		if _, err := r.e.trees.Import(ctx, dir, snapshot.ImportOptions{Skip: r.e.skipper(dir, s.now().Exclude)}); err != nil {
-			report.Notef(ctx, "warning: %v", err)
+			notify.Notef(ctx, "warning: %v", err)
 		}
 		before := len(lost)
 		if lost, err = s.check(t); len(lost) < before {
-			r.did("took the data of %s of %s from %s", report.Count(before-len(lost), "path"), s.name, report.Quote(dir))
+			r.did("took the data of %s of %s from %s", phrase.Count(before-len(lost), "path"), s.name, phrase.Quote(dir))
 		}
 	}
 	if maimed := len(lost) > 0; err == nil && (maimed || s.now().Maimed) {
@@ -130,7 +131,7 @@ func (s *sandbox) realDirs() (dirs []string) {
 func (s *sandbox) noteWaysOut(ctx context.Context, problems []api.Problem) {
 	ctx, _ = advising(ctx, advice.Scope{Sandbox: s.name})
 	if s.unreadable != nil {
-		report.Notef(ctx, "%s cannot be brought back; \"snapfs rm --force -s %[1]s\" drops it", s.name)
+		notify.Notef(ctx, "%s cannot be brought back; \"snapfs rm --force -s %[1]s\" drops it", s.name)
 		return
 	}
 	var ways []string
@@ -140,5 +141,5 @@ func (s *sandbox) noteWaysOut(ctx context.Context, problems []api.Problem) {
 	ways = append(ways,
 		`"snapfs gc --older-than AGE" gives up the files of old checkpoints, damaged ones too`,
 		`"snapfs fork NAME [--at REV]" goes on from a sound state without this history, and "snapfs rm" then drops it`)
-	report.Notef(ctx, "the rest of %s can be used as it is. To be rid of the damage:%s", s.name, bullets(ways))
+	notify.Notef(ctx, "the rest of %s can be used as it is. To be rid of the damage:%s", s.name, bullets(ways))
 }

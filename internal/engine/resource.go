@@ -8,11 +8,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/address"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/config/sourceurl"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -31,7 +31,7 @@ func (e *Engine) scheme(req api.CreateRequest) string {
 	scheme, _, found := strings.Cut(string(req.Source), ":")
 	if scheme = strings.ToLower(scheme); !found || scheme == "" || strings.Trim(scheme, "abcdefghijklmnopqrstuvwxyz0123456789+") != "" {
 		// A mistyped address must not be repeated as a missing directory.
-		if scheme = "address"; !address.Resembles(string(req.Source)) {
+		if scheme = "address"; !sourceurl.Resembles(string(req.Source)) {
 			return ""
 		}
 	}
@@ -73,7 +73,7 @@ func (e *Engine) identify(ctx context.Context, req api.CreateRequest) (r resourc
 	if isBuiltIn && (b.impl != nil) != (found == settings.Database) || isBuiltIn && req.Type != "" && (kind == settings.Database) != (found == settings.Database) {
 		return r, api.Errorf(api.ErrInvalid,
 			"the strategy %s and the resource type %s do not fit this source\n%s takes sqlite:FILE or postgres://...; the other built-in strategies take a directory.",
-			r.Strategy, report.Quote(r.Type), strategy.TransactionRollback)
+			r.Strategy, phrase.Quote(r.Type), strategy.TransactionRollback)
 	}
 	if (!isBuiltIn || b.impl != nil) && (len(r.Exclude) > 0 || r.MaxSize > 0 || r.AllowOther) {
 		return r, api.Errorf(api.ErrUnsupported, "the strategy %s takes none of --exclude, --max-size and --allow-other", r.Strategy)
@@ -107,7 +107,7 @@ func (e *Engine) identifyDirectory(r *resource, req api.CreateRequest, user sett
 func (e *Engine) identifyAddress(r *resource, req api.CreateRequest, scheme string) (err error) {
 	r.stem, r.Type = scheme, settings.TypeDatabase
 	if scheme != "sqlite" {
-		r.address, err = address.Complete(string(req.Source), req.Environ)
+		r.address, err = sourceurl.Complete(string(req.Source), req.Environ)
 		return err
 	}
 	file, mount, err := e.hostPath(req.Cwd, req.Source[len("sqlite:"):])

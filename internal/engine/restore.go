@@ -7,8 +7,9 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -29,7 +30,7 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 		if s.inPlace() && !req.Force && (len(paths) == 0 || slices.Contains(paths, "")) {
 			return out, api.Errorf(api.ErrNeedsForce,
 				"%s has no isolation, so this would rewind your real files in %s\nName the paths to restore, or use --force.",
-				s.name, report.Quote(s.source()))
+				s.name, phrase.Quote(s.source()))
 		}
 		var t transition
 		message := strings.Join(append([]string{"restore", req.Rev}, quoteAll(paths)...), " ")
@@ -51,11 +52,11 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 		out = t.outcome()
 		// The restore is done; what follows only comments on it.
 		if rewound, _ := changeset.GitRewound(ctx, s.trees, t.before.Tree, t.tree); rewound {
-			report.Notef(ctx, "git's branches and index went back too; \"snapfs restore %d\" returns to where they were", t.before.Number)
+			notify.Notef(ctx, "git's branches and index went back too; \"snapfs restore %d\" returns to where they were", t.before.Number)
 		}
 		if req.Changes {
 			if out.Diff, err = s.diff(ctx, api.DiffRequest{Of: strconv.Itoa(t.after.Number)}); err != nil {
-				report.Notef(ctx, "cannot list what the restore changed: %v", err)
+				notify.Notef(ctx, "cannot list what the restore changed: %v", err)
 			}
 		}
 		if req.Summary {

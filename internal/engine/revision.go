@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/names"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -84,7 +84,7 @@ func (s *sandbox) checkpointAt(rev string) (*snapshot.Checkpoint, error) {
 	}
 	if !found {
 		return nil, api.Errorf(api.ErrNotFound, "the sandbox %s has no revision %s\nGive a number from 0 to %d, a tag or \"base\"; \"snapfs log\" lists them.",
-			s.name, report.Quote(rev), head.Number)
+			s.name, phrase.Quote(rev), head.Number)
 	}
 	return s.trees.Ancestor(head, number)
 }
@@ -136,7 +136,7 @@ func (s *sandbox) checkNewTag(tag string) error {
 		strings.ContainsFunc(tag, func(r rune) bool { return !names.Allowed(r) && !strings.ContainsRune("/+@", r) }) {
 		return api.Errorf(api.ErrInvalid,
 			"%s cannot be a tag\nUse up to %d letters, digits and any of . _ - / + @, but not a number, \"base\" or a dash in front.",
-			report.Quote(tag), names.MaxLength)
+			phrase.Quote(tag), names.MaxLength)
 	}
 	number, taken, err := s.tags.find(s.trees, s.head(), tag)
 	if taken {

@@ -8,10 +8,11 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/abspath"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -27,7 +28,7 @@ func (e *Engine) vetSource(req api.CreateRequest) (string, error) {
 		return "", api.Errorf(api.ErrInvalid, "it lies in the sandbox %s\nMake a sandbox from that one with \"snapfs fork -s %[1]s NAME\".", mount.name)
 	}
 	if abspath.Within(source, e.dir) {
-		return "", api.Errorf(api.ErrInvalid, "it lies in the store %s\nKeep the store somewhere else, with --store or SNAPFS_STORE.", report.Quote(e.dir))
+		return "", api.Errorf(api.ErrInvalid, "it lies in the store %s\nKeep the store somewhere else, with --store or SNAPFS_STORE.", phrase.Quote(e.dir))
 	}
 	info, err := os.Stat(source)
 	switch {
@@ -43,12 +44,12 @@ func (e *Engine) vetSource(req api.CreateRequest) (string, error) {
 	const override = "If you mean it, use \"snapfs mount --force\"."
 	if abspath.Within(e.home(req.Caller), source) || source == "/" {
 		return "", api.Errorf(api.ErrNeedsForce, "%s holds your whole home directory, and all of it would be copied into the store\n%s",
-			report.Quote(source), override)
+			phrase.Quote(source), override)
 	}
 	if gitDir, ok := outsideGitDir(source); ok {
 		return "", api.Errorf(api.ErrNeedsForce,
 			"its .git file points to %s, outside it, so git in the sandbox would change the real repository\nUse the main checkout. %s",
-			report.Quote(gitDir), override)
+			phrase.Quote(gitDir), override)
 	}
 	return source, nil
 }
@@ -106,19 +107,19 @@ func (s *sandbox) warnOfEscapes(ctx context.Context) {
 	source := s.source()
 	err := s.trees.Walk(s.head().Tree, "", func(path string, e snapshot.Entry) error {
 		if abspath.Within(e.Target, source) {
-			found = append(found, report.Quote(path)+" (an absolute symlink)")
+			found = append(found, phrase.Quote(path)+" (an absolute symlink)")
 		} else if e.Name == "pyvenv.cfg" {
-			found = append(found, report.Quote(filepath.Dir(path))+" (a virtualenv)")
+			found = append(found, phrase.Quote(filepath.Dir(path))+" (a virtualenv)")
 		}
 		return nil
 	})
 	if err != nil {
-		report.Notef(ctx, "cannot look for paths that lead back to the source: %v", err)
+		notify.Notef(ctx, "cannot look for paths that lead back to the source: %v", err)
 	} else if len(found) > 0 {
 		wayOut := `Under "snapfs run" they stay in the sandbox.`
 		if s.now().Strategy == strategy.GitWorktree {
 			wayOut = `Under "snapfs run" with another strategy they stay in the sandbox.`
 		}
-		report.Notef(ctx, "warning: used through the sandbox's own path, these reach the real files in %s:%s\n%s", report.Quote(source), bullets(found), wayOut)
+		notify.Notef(ctx, "warning: used through the sandbox's own path, these reach the real files in %s:%s\n%s", phrase.Quote(source), bullets(found), wayOut)
 	}
 }

@@ -4,9 +4,9 @@ import (
 	"context"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -49,7 +49,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 		}
 		out.Conflicts = append([]api.Text{}, rawtext.List(conflicts)...)
 		if out.SourceMoved, err = s.sourceMoved(ctx, head.Base); err != nil {
-			report.Notef(ctx, "cannot tell whether the source has moved on: %v", err)
+			notify.Notef(ctx, "cannot tell whether the source has moved on: %v", err)
 		}
 		return out, nil
 	})
@@ -60,7 +60,7 @@ func (s *sandbox) sourceMoved(ctx context.Context, base snapshot.Entry) (bool, e
 		return false, nil
 	}
 	// The import's warnings were given when the sandbox was made.
-	source, err := s.importSource(report.To(ctx, report.Listener{}))
+	source, err := s.importSource(notify.To(ctx, notify.Listener{}))
 	if err != nil {
 		return false, err
 	}

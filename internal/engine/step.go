@@ -11,9 +11,10 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/advice"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -56,7 +57,7 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (api.S
 		if !s.inPlace() && s.source() != "" {
 			// Only a hint: a source that cannot be read must not stop the tool.
 			if moved, _ := changeset.SourceMoved(ctx, s.trees, s.head().Base, s.source()); moved {
-				report.Notef(ctx, "the source's HEAD has moved since %s last saw it; \"snapfs update\" brings that in", s.name)
+				notify.Notef(ctx, "the source's HEAD has moved since %s last saw it; \"snapfs update\" brings that in", s.name)
 			}
 		}
 		var environment string
@@ -96,7 +97,7 @@ func (e *Engine) adopt(ctx context.Context, req api.BeginStepRequest) (string, e
 	if err != nil {
 		return "", err
 	}
-	report.Notef(ctx, "made the sandbox %s of %s", s.name, report.Quote(s.source()))
+	notify.Notef(ctx, "made the sandbox %s of %s", s.name, phrase.Quote(s.source()))
 	return s.name, nil
 }
 
@@ -285,7 +286,7 @@ func (s *sandbox) refuseIfInUse(force bool) error {
 func listRunning(steps []*step) string {
 	lines := make([]string, len(steps))
 	for i, st := range steps {
-		lines[i] = fmt.Sprintf("%s, for %s", report.Quote(st.details.Tool), time.Since(st.started).Round(time.Second))
+		lines[i] = fmt.Sprintf("%s, for %s", phrase.Quote(st.details.Tool), time.Since(st.started).Round(time.Second))
 	}
 	return bullets(lines)
 }

@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -91,7 +91,7 @@ func (s *sandbox) refuseHalfWritten(ctx context.Context, from, parent, c *snapsh
 	return api.Errorf(api.ErrConflict, "%[1]s changed both before and after checkpoint %[2]d, which was recorded while step %[3]d ran%[4]s\n"+
 		"Nothing was changed. \"snapfs diff %[5]d %[3]d\" has all that happened, \"snapfs restore %[5]d PATH\" puts a file back, "+
 		"and \"snapfs undo %[3]d\" reverses the later part alone.",
-		report.Count(len(paths), "path"), parent.Number, c.Number, bullets(quoteAll(paths)), from.Number)
+		phrase.Count(len(paths), "path"), parent.Number, c.Number, bullets(quoteAll(paths)), from.Number)
 }
 
 // stands reports whether a path that c changed is still not as it was before c.

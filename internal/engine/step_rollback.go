@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -51,7 +51,7 @@ func (s *sandbox) rollBack(ctx context.Context, st *step, c *snapshot.Checkpoint
 	case holders == "":
 		noteRolledBack(ctx, c)
 	default:
-		report.Notef(ctx, "rolled step %d back, and with it %s; \"snapfs diff %d %[1]d\" has what they did", c.Number, holders, st.from.Number)
+		notify.Notef(ctx, "rolled step %d back, and with it %s; \"snapfs diff %d %[1]d\" has what they did", c.Number, holders, st.from.Number)
 	}
 	return err
 }
@@ -68,17 +68,17 @@ func (s *sandbox) rollBackListed(ctx context.Context, st *step, c *snapshot.Chec
 			return err
 		}
 		if noteRolledBack(ctx, c); st.details.Overlaps {
-			report.Notef(ctx, "another step ran at the same time, and may have made some of those changes")
+			notify.Notef(ctx, "another step ran at the same time, and may have made some of those changes")
 		}
 	case holders != "":
-		report.Notef(ctx, "step %d lists nothing to roll back", c.Number)
+		notify.Notef(ctx, "step %d lists nothing to roll back", c.Number)
 	}
 	if holders != "" {
-		report.Notef(ctx, "what was recorded meanwhile stays: %s may hold changes of this step, or other work; see \"snapfs show N\"", holders)
+		notify.Notef(ctx, "what was recorded meanwhile stays: %s may hold changes of this step, or other work; see \"snapfs show N\"", holders)
 	}
 	return nil
 }
 
 func noteRolledBack(ctx context.Context, c *snapshot.Checkpoint) {
-	report.Notef(ctx, "rolled step %d back; \"snapfs show %[1]d\" has what it did", c.Number)
+	notify.Notef(ctx, "rolled step %d back; \"snapfs show %[1]d\" has what it did", c.Number)
 }

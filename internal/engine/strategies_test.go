@@ -12,9 +12,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/disktest"
 	"github.com/snapfs-go/snapfs/internal/engine"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

@@ -3,7 +3,8 @@ package engine
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Strays are files that were written to a sandbox's mount point while it was
@@ -39,8 +40,8 @@ func (s *sandbox) noteStrays(ctx context.Context) {
 		strays, wayOut = *covered, `They are kept under the mount; "snapfs unmount" uncovers them.`
 	}
 	if len(strays) > 0 {
-		report.Notef(ctx, "warning: these were put in %s while %s was not mounted, and are not part of it:%s\n%s",
-			report.Quote(s.path()), s.name, bullets(quoteAll(strays)), wayOut)
+		notify.Notef(ctx, "warning: these were put in %s while %s was not mounted, and are not part of it:%s\n%s",
+			phrase.Quote(s.path()), s.name, bullets(quoteAll(strays)), wayOut)
 	}
 }
 
@@ -48,6 +49,6 @@ func (s *sandbox) noteStrays(ctx context.Context) {
 func vacate(ctx context.Context, p place) {
 	p.Vacate()
 	if kept := p.Names(); len(kept) > 0 {
-		report.Notef(ctx, "kept in %s, since snapfs cannot be sure that they are its own:%s", report.Quote(string(p.Path)), bullets(quoteAll(kept)))
+		notify.Notef(ctx, "kept in %s, since snapfs cannot be sure that they are its own:%s", phrase.Quote(string(p.Path)), bullets(quoteAll(kept)))
 	}
 }

@@ -8,8 +8,9 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -75,7 +76,7 @@ func (s *sandbox) undoSpanning(ctx context.Context, target *snapshot.Checkpoint,
 	}
 	// Only a hint: the undo has happened.
 	if holders, _ := s.holders(ctx, between); holders != "" {
-		report.Notef(ctx, "%s came while step %d ran, and may hold more of its changes", holders, target.Number)
+		notify.Notef(ctx, "%s came while step %d ran, and may hold more of its changes", holders, target.Number)
 	}
 	return out, nil
 }
@@ -275,7 +276,7 @@ func (u *undoing) reverse(ctx context.Context, before, after, present snapshot.E
 		if u.target.Source != nil {
 			wayOut = fmt.Sprintf("Reverse them by hand; \"snapfs show %d\" has what it changed.", u.target.Number)
 		}
-		err = conflictError(fmt.Sprintf("%s changed again after checkpoint %d", report.Count(len(merged.Conflicts), "path"), u.target.Number),
+		err = conflictError(fmt.Sprintf("%s changed again after checkpoint %d", phrase.Count(len(merged.Conflicts), "path"), u.target.Number),
 			merged.Conflicts, wayOut)
 	}
 	u.merged = merged

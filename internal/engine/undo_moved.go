@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -52,7 +52,7 @@ func (u *undoing) spareMovedIn(ctx context.Context, present, wanted snapshot.Ent
 	if len(paths) == 0 {
 		return wanted, nil
 	}
-	report.Notef(ctx, "kept what checkpoint %d moved in from an ignored directory or from outside; move it back yourself:%s",
+	notify.Notef(ctx, "kept what checkpoint %d moved in from an ignored directory or from outside; move it back yourself:%s",
 		u.target.Number, bullets(quoteAll(paths)))
 	return s.merger().TakePaths(ctx, wanted, present, paths)
 }

@@ -7,9 +7,10 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/rawtext"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -18,21 +19,21 @@ func (s *sandbox) reportUndo(ctx context.Context, target *snapshot.Checkpoint, c
 	undone := &api.Undone{Number: target.Number, InSource: target.Source != nil || s.inPlace()}
 	switch {
 	case s.inPlace() && target.Source != nil:
-		report.Notef(ctx, "took back %s; its changes stay in the real files, and count as uncommitted again", titleOf(target))
+		notify.Notef(ctx, "took back %s; its changes stay in the real files, and count as uncommitted again", titleOf(target))
 		undone.InSource = false
 		return undone
 	case undone.InSource:
-		report.Notef(ctx, "took back %s in the real files, in %s", titleOf(target), report.Quote(s.source()))
+		notify.Notef(ctx, "took back %s in the real files, in %s", titleOf(target), phrase.Quote(s.source()))
 		return undone
 	}
-	report.Notef(ctx, "took back %s in the sandbox %s; the real files were not touched", titleOf(target), s.name)
+	notify.Notef(ctx, "took back %s in the sandbox %s; the real files were not touched", titleOf(target), s.name)
 	var err error
 	if undone.Committed, err = s.wasCommitted(ctx, target, changes); err != nil {
-		report.Notef(ctx, "cannot tell whether it was committed: %v", err)
+		notify.Notef(ctx, "cannot tell whether it was committed: %v", err)
 	}
 	if undone.Committed {
-		report.Notef(ctx, "it was committed, so %s still has it; \"snapfs commit\" takes it out, and lands the sandbox's other changes too",
-			report.Quote(s.source()))
+		notify.Notef(ctx, "it was committed, so %s still has it; \"snapfs commit\" takes it out, and lands the sandbox's other changes too",
+			phrase.Quote(s.source()))
 	}
 	return undone
 }
@@ -53,7 +54,7 @@ func titleOf(c *snapshot.Checkpoint) string {
 	if runes := []rune(what); len(runes) > longest {
 		what = string(runes[:longest]) + "..."
 	}
-	return fmt.Sprintf("step %d (%s)", c.Number, report.Quote(what))
+	return fmt.Sprintf("step %d (%s)", c.Number, phrase.Quote(what))
 }
 
 // wasCommitted reports whether a commit since target landed a path that its undo

@@ -5,7 +5,7 @@ import (
 	"os"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 func TestNextOwnerDoesNotTakeAnImportForGarbage(t *testing.T) {

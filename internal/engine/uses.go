@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -100,7 +100,7 @@ func (us *uses) announceWaits(ctx context.Context) {
 		case now := <-tick.C:
 			if verbs := us.pinnedSince(now.Add(-patience)); len(verbs) > 0 && !slices.Equal(verbs, said) {
 				said = verbs
-				report.Notef(ctx, "waiting for commands that are still at work:%s", bullets(verbs))
+				notify.Notef(ctx, "waiting for commands that are still at work:%s", bullets(verbs))
 			}
 		}
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/mounttab"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 

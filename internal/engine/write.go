@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -24,7 +24,7 @@ func (e *Engine) Write(ctx context.Context, req api.FileRequest, r io.Reader) (a
 			return change, err
 		}
 		if strings.HasSuffix(string(req.Path), "/") {
-			return change, api.Errorf(api.ErrInvalid, "%s names a directory, not a file", report.Quote(string(req.Path)))
+			return change, api.Errorf(api.ErrInvalid, "%s names a directory, not a file", phrase.Quote(string(req.Path)))
 		}
 		// Read before locking: r may be a pipe from a command in this sandbox.
 		content, err := s.writeAdmitted(r)
@@ -38,7 +38,7 @@ func (e *Engine) Write(ctx context.Context, req api.FileRequest, r io.Reader) (a
 		err = s.space.replace(ctx, func(present snapshot.Entry) (transition, error) {
 			path, file, err := s.findFile(present, req)
 			if err != nil {
-				return transition{}, fmt.Errorf("%s: %w", report.Quote(string(req.Path)), err)
+				return transition{}, fmt.Errorf("%s: %w", phrase.Quote(string(req.Path)), err)
 			}
 			change = api.Change{Status: string(changeset.Added), Location: api.InWorkspace}
 			if change.SetPaths(path, ""); file.Exists() {

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // Clear deletes all that is in dir, read-only directories too. It follows no
@@ -37,7 +37,7 @@ func inside(dir string, fn func(dirfd.FD) error) error {
 	}
 	if len(mounts) > 0 {
 		first := filepath.Join(dir, slices.Min(slices.Collect(maps.Keys(mounts))))
-		return api.Errorf(api.ErrBusy, "something is mounted at %s\nUnmount it, then remove the sandbox again.", report.Quote(first))
+		return api.Errorf(api.ErrBusy, "something is mounted at %s\nUnmount it, then remove the sandbox again.", phrase.Quote(first))
 	}
 	return fn(fd)
 }

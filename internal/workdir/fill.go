@@ -5,7 +5,8 @@ import (
 	"os"
 
 	"github.com/snapfs-go/snapfs/changeset"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -17,11 +18,11 @@ func Fill(ctx context.Context, spec Spec, dir string, tree snapshot.Entry, clone
 	skipped := 0
 	err := changeset.Export(ctx, spec.Trees, tree, dir, changeset.ExportOptions{Sync: true, Clone: clone, Skipped: func(path, why string) {
 		if skipped++; skipped <= shown {
-			report.Notef(ctx, "warning: %s is not as in the source: %s", report.Quote("./"+path), why)
+			notify.Notef(ctx, "warning: %s is not as in the source: %s", phrase.Quote("./"+path), why)
 		}
 	}})
 	if skipped > shown {
-		report.Notef(ctx, "warning: the same goes for %s", report.Count(skipped-shown, "more path"))
+		notify.Notef(ctx, "warning: the same goes for %s", phrase.Count(skipped-shown, "more path"))
 	}
 	return err
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/mounttab"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // ErrReplaced reports that another directory has taken a place's path.
@@ -28,7 +28,7 @@ type Place struct {
 func (p Place) Take() (Place, []string, error) {
 	path := string(p.Path)
 	if holdsSandbox(path) {
-		return p, nil, api.Errorf(api.ErrExists, "another sandbox or overlay is mounted at %s\nUnmount it, or choose another directory.", report.Quote(path))
+		return p, nil, api.Errorf(api.ErrExists, "another sandbox or overlay is mounted at %s\nUnmount it, or choose another directory.", phrase.Quote(path))
 	}
 	// Overlayfs gives a directory of a container's image a new identity at its
 	// first change, so make one that changes nothing. If that fails, so will others.
@@ -56,7 +56,7 @@ func (p Place) Take() (Place, []string, error) {
 func (p Place) TakeEmpty() (Place, error) {
 	p, names, err := p.Take()
 	if err == nil && len(names) > 0 {
-		err = api.Errorf(api.ErrExists, "%s is not empty\nChoose an empty directory, or a new one.", report.Quote(string(p.Path)))
+		err = api.Errorf(api.ErrExists, "%s is not empty\nChoose an empty directory, or a new one.", phrase.Quote(string(p.Path)))
 	}
 	return p, err
 }

@@ -35,7 +35,7 @@ type Spec struct {
 
 // Driver makes the directories of one strategy. It keeps no state in memory.
 // Calls on one sandbox come one after another. Errors are worded for users,
-// and drivers may speak to them through package report.
+// and drivers may speak to them through package notify.
 type Driver interface {
 	// Available says what this machine lacks, and how to get it.
 	Available() error

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -37,9 +37,9 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry
 	}
 	switch {
 	case c.unsupported.Load():
-		report.Notef(ctx, "this filesystem has no reflinks, so the files were copied")
+		notify.Notef(ctx, "this filesystem has no reflinks, so the files were copied")
 	case c.elsewhere.Load() && !c.cloned.Load():
-		report.Notef(ctx, "reflinks cannot reach from one filesystem to another, so the files were copied")
+		notify.Notef(ctx, "reflinks cannot reach from one filesystem to another, so the files were copied")
 	}
 	return nil
 }

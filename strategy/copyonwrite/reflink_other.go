@@ -6,7 +6,7 @@ import (
 	"errors"
 	"os"
 
-	"github.com/snapfs-go/snapfs/internal/dirfd"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 )
 
 // Only Linux can clone into a file that is already open.

@@ -17,7 +17,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

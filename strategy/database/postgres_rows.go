@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // This file counts the rows that a statement changes in PostgreSQL. The server's
@@ -160,10 +161,10 @@ func warnUncounted(ctx context.Context, tables []postgresTable) {
 	}
 	var names []string
 	for _, table := range tables {
-		names = append(names, report.Quote(table.name))
+		names = append(names, phrase.Quote(table.name))
 	}
 	slices.Sort(names)
-	report.Notef(ctx, "warning: the statement dropped, emptied or rewrote %s, whose rows the diff cannot count", strings.Join(names, ", "))
+	notify.Notef(ctx, "warning: the statement dropped, emptied or rewrote %s, whose rows the diff cannot count", strings.Join(names, ", "))
 }
 
 // query runs a statement of snapfs's own, and returns its rows as text.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/pgtest"
+	"github.com/snapfs-go/snapfs/internal/testutil/pgtest"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

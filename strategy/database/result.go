@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"unicode/utf8"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // maxResult bounds the bytes of one statement's rows, which are held in memory.

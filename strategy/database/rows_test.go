@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/pgtest"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/testutil/pgtest"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -22,7 +22,7 @@ func withOrders(b box) box {
 // returns the warnings.
 func (b box) counts(want map[string]int64) (notes string) {
 	b.Helper()
-	ctx := report.To(b.Context(), report.Listener{Note: func(text string) { notes += text + "\n" }})
+	ctx := notify.To(b.Context(), notify.Listener{Note: func(text string) { notes += text + "\n" }})
 	for statement, rows := range want {
 		_, _, err := b.db.Execute(ctx, b.ref, statement)
 		b.is(err, nil)

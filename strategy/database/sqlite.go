@@ -14,8 +14,8 @@ import (
 	"github.com/ncruces/go-sqlite3/ext/fts5"
 	"github.com/ncruces/go-sqlite3/ext/rtree"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // lockWait is how long a statement waits for another program's lock.
@@ -42,12 +42,12 @@ func openSQLite(path string) (conn, error) {
 	}
 	file, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, api.Errorf(api.ErrNotFound, "there is no database at %s\nFor a new one, make an empty file there.", report.Quote(path))
+		return nil, api.Errorf(api.ErrNotFound, "there is no database at %s\nFor a new one, make an empty file there.", phrase.Quote(path))
 	} else if err != nil {
 		return nil, err
 	}
 	if !file.Mode().IsRegular() {
-		return nil, api.Errorf(api.ErrInvalid, "%s is not a file", report.Quote(path))
+		return nil, api.Errorf(api.ErrInvalid, "%s is not a file", phrase.Quote(path))
 	}
 	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
 	c := &sqliteConn{db: db, path: path, file: file}
@@ -60,7 +60,7 @@ func openSQLite(path string) (conn, error) {
 		err = db.Exec("PRAGMA foreign_keys = ON; PRAGMA cache_size = -65536; SELECT count(*) FROM sqlite_schema")
 	}
 	if err != nil {
-		return nil, errors.Join(api.Errorf(api.ErrInvalid, "open %s: %w", report.Quote(path), c.explain(err)), db.Close())
+		return nil, errors.Join(api.Errorf(api.ErrInvalid, "open %s: %w", phrase.Quote(path), c.explain(err)), db.Close())
 	}
 	return c, nil
 }
@@ -83,7 +83,7 @@ func (c *sqliteConn) authorize(action sqlite3.AuthorizerActionCode, name, argume
 	case action == sqlite3.AUTH_ATTACH:
 		c.refusal = api.Errorf(api.ErrInvalid, "ATTACH would reach out of the sandbox\nMake a sandbox of that database too.")
 	case action == sqlite3.AUTH_PRAGMA && argument != "" && !harmless():
-		c.refusal = api.Errorf(api.ErrInvalid, "PRAGMA %s could not be rolled back\nSet it on the database itself.", report.Quote(name))
+		c.refusal = api.Errorf(api.ErrInvalid, "PRAGMA %s could not be rolled back\nSet it on the database itself.", phrase.Quote(name))
 	default:
 		return sqlite3.AUTH_OK
 	}
@@ -110,7 +110,7 @@ func (c *sqliteConn) close() error             { return c.db.Close() }
 
 func (c *sqliteConn) ping() error {
 	if now, err := os.Stat(c.path); err != nil || !os.SameFile(now, c.file) {
-		return errors.New(report.Quote(c.path) + " was removed or replaced")
+		return errors.New(phrase.Quote(c.path) + " was removed or replaced")
 	}
 	return nil
 }

@@ -8,8 +8,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -85,7 +85,7 @@ func (c *sqliteConn) rehearse(ctx context.Context) error {
 	var broken []string
 	for ref, rows := range orphans {
 		if more := rows - c.orphans[ref]; more > 0 {
-			broken = append(broken, report.Count(int(more), "row")+" of "+report.Quote(ref.child)+" without a row in "+report.Quote(ref.parent))
+			broken = append(broken, phrase.Count(int(more), "row")+" of "+phrase.Quote(ref.child)+" without a row in "+phrase.Quote(ref.parent))
 		}
 	}
 	if len(broken) == 0 {

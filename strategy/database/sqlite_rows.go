@@ -6,7 +6,8 @@ import (
 
 	"github.com/ncruces/go-sqlite3"
 
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // This file counts the rows that a statement changes in SQLite. SQLite's own
@@ -100,9 +101,9 @@ func (c *sqliteConn) rowsChanged(ctx context.Context, whole wholeTable, direct i
 	case whole.isCreated() && !whole.existed:
 		return c.count(whole.sqliteTable)
 	case whole.action == sqlite3.AUTH_DROP_TABLE && others > 0:
-		report.Notef(ctx, "warning: dropping %s also changed %s of other tables, through foreign keys\n"+
+		notify.Notef(ctx, "warning: dropping %s also changed %s of other tables, through foreign keys\n"+
 			"To rebuild a table without that, restore the step before this one and run PRAGMA foreign_keys = OFF first.",
-			report.Quote(whole.name), report.Count(int(others), "row"))
+			phrase.Quote(whole.name), phrase.Count(int(others), "row"))
 	}
 	return whole.rows + others, nil
 }

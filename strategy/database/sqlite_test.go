@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

@@ -13,8 +13,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -62,8 +63,8 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, _ snapshot.Entry) e
 		return err
 	}
 	if changed != "" {
-		report.Notef(ctx, "the worktree starts at HEAD, without the source's %s\n\"snapfs update\" brings them in.",
-			report.Count(strings.Count(changed, "\n")+1, "uncommitted change"))
+		notify.Notef(ctx, "the worktree starts at HEAD, without the source's %s\n\"snapfs update\" brings them in.",
+			phrase.Count(strings.Count(changed, "\n")+1, "uncommitted change"))
 	}
 	// Git syncs no working file, and one that a power cut emptied would look like a change.
 	return syncFilesystem(spec.Path)
@@ -85,7 +86,7 @@ func vet(ctx context.Context, spec workdir.Spec) (repo, commit string, err error
 	}
 	if registration(repo, spec.Path) != "" {
 		return "", "", api.Errorf(api.ErrExists, "git knows of another worktree at %s\nChoose another directory, or run \"git worktree prune\".",
-			report.Quote(spec.Path))
+			phrase.Quote(spec.Path))
 	}
 	return repo, commit, nil
 }
@@ -153,13 +154,13 @@ func (driver) Remove(ctx context.Context, spec workdir.Spec) error {
 		return ctx.Err()
 	}
 	if last != first && !spec.Proven {
-		report.Notef(ctx, "the branch %s stays, since it has commits of its own", branchOf(spec))
+		notify.Notef(ctx, "the branch %s stays, since it has commits of its own", branchOf(spec))
 		return nil
 	}
 	if _, err := git(ctx, repo, "--git-dir=.", "branch", "-D", branchOf(spec)); err != nil {
-		report.Notef(ctx, "warning: the branch %s stays: %v", branchOf(spec), err)
+		notify.Notef(ctx, "warning: the branch %s stays: %v", branchOf(spec), err)
 	} else if last != first {
-		report.Notef(ctx, "deleted the branch %s; \"git branch NAME %.12s\" brings its commits back", branchOf(spec), last)
+		notify.Notef(ctx, "deleted the branch %s; \"git branch NAME %.12s\" brings its commits back", branchOf(spec), last)
 	}
 	return nil
 }

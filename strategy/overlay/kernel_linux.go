@@ -10,9 +10,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/dirfd"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 )
 
@@ -48,7 +48,7 @@ func (k kernel) Mount(ctx context.Context, spec workdir.Spec) error {
 	}
 	private, err := dirfd.OpenRoot(spec.Private)
 	if err != nil {
-		return fmt.Errorf("open %s: %w", report.Quote(spec.Private), err)
+		return fmt.Errorf("open %s: %w", phrase.Quote(spec.Private), err)
 	}
 	defer private.Close()
 	// Named through a descriptor, the layers' path may have any length and any
@@ -69,13 +69,13 @@ func (k kernel) Mount(ctx context.Context, spec workdir.Spec) error {
 	case errors.Is(err, unix.ESTALE):
 		return api.Errorf(api.ErrUnavailable, "the kernel does not mount an overlay's layers once they have been copied\n"+
 			"Use the first store, or go on from a checkpoint with \"snapfs fork NEW --at REV\". The changed files are in %s.",
-			report.Quote(filepath.Join(spec.Private, upperDir)))
+			phrase.Quote(filepath.Join(spec.Private, upperDir)))
 	case errors.Is(err, unix.EPERM), errors.Is(err, unix.EACCES):
 		return api.Errorf(api.ErrUnavailable, noPrivilege+"\nOr use --strategy copy_on_write.")
 	}
 	return api.Errorf(api.ErrUnavailable,
 		"the kernel refused an overlay of %s: %w\nIts layers cannot lie on NFS, FUSE or another overlay. Choose a --store elsewhere, or --strategy copy_on_write.",
-		report.Quote(spec.Private), err)
+		phrase.Quote(spec.Private), err)
 }
 
 func (k kernel) Unmount(_ context.Context, spec workdir.Spec) error {
@@ -83,7 +83,7 @@ func (k kernel) Unmount(_ context.Context, spec workdir.Spec) error {
 		return nil
 	}
 	if err := unix.Unmount(spec.Path, unix.MNT_DETACH|unix.UMOUNT_NOFOLLOW); err != nil {
-		return fmt.Errorf("unmount %s: %w", report.Quote(spec.Path), err)
+		return fmt.Errorf("unmount %s: %w", phrase.Quote(spec.Path), err)
 	}
 	if !spec.Made {
 		return nil

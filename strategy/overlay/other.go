@@ -3,7 +3,7 @@
 package overlay
 
 import (
-	"github.com/snapfs-go/snapfs/internal/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 )
 

@@ -16,9 +16,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/fuseconn"
-	"github.com/snapfs-go/snapfs/internal/report"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -58,7 +58,7 @@ func refuseWhiteouts(trees *snapshot.Store, tree snapshot.Entry) error {
 			return nil
 		}
 		return api.Errorf(api.ErrUnsupported,
-			"fuse-overlayfs takes %s for a mark of deletion\nLeave it out with --exclude '.wh.*', or choose another --strategy.", report.Quote(path))
+			"fuse-overlayfs takes %s for a mark of deletion\nLeave it out with --exclude '.wh.*', or choose another --strategy.", phrase.Quote(path))
 	})
 }
 

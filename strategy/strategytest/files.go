@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"unicode/utf8"
 
-	"github.com/snapfs-go/snapfs/internal/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/names"
+	"github.com/snapfs-go/snapfs/internal/config/names"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

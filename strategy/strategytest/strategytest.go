@@ -21,8 +21,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/plugin"
-	"github.com/snapfs-go/snapfs/internal/settings"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/run/plugin"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/testenv"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/strategy/strategytest"
 )
 

@@ -11,8 +11,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/internal/clitest"
-	"github.com/snapfs-go/snapfs/internal/wire"
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 )
 
 func TestMain(m *testing.M) { clitest.Main(m) }

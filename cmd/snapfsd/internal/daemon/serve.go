@@ -13,9 +13,9 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/internal/engine"
-	"github.com/snapfs-go/snapfs/internal/server"
+	"github.com/snapfs-go/snapfs/internal/rpc/server"
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
 	"github.com/snapfs-go/snapfs/internal/version"
-	"github.com/snapfs-go/snapfs/internal/wire"
 )
 
 // heartbeat is how often the daemon looks whether to leave or to free memory.

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/api"
-	"github.com/snapfs-go/snapfs/internal/report"
-	"github.com/snapfs-go/snapfs/internal/wire"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 // ExitBusy is the exit status of a detached daemon that finds the store's lock taken.
@@ -48,7 +48,7 @@ func Start(store string, argv []string) error {
 	defer turn.Close()
 	deadline := time.Now().Add(busyPatience)
 	if err := unix.Flock(int(turn.Fd()), unix.LOCK_EX); err != nil {
-		return fmt.Errorf("cannot lock %s: %w", report.Quote(store), err)
+		return fmt.Errorf("cannot lock %s: %w", phrase.Quote(store), err)
 	}
 	for pause := 2 * time.Millisecond; ; pause = min(2*pause, longestPause) {
 		conn, err := wire.Dial(store)
@@ -126,10 +126,10 @@ func prepareStore(store string) error {
 	}
 	var stat unix.Stat_t
 	if err := unix.Stat(store, &stat); err != nil {
-		return fmt.Errorf("cannot use the store %s: %w", report.Quote(store), err)
+		return fmt.Errorf("cannot use the store %s: %w", phrase.Quote(store), err)
 	}
 	if int(stat.Uid) != os.Geteuid() {
-		return fmt.Errorf("the store %s belongs to user %d; run snapfs as that user, or choose another with --store", report.Quote(store), stat.Uid)
+		return fmt.Errorf("the store %s belongs to user %d; run snapfs as that user, or choose another with --store", phrase.Quote(store), stat.Uid)
 	}
 	return nil
 }

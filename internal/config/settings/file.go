@@ -1,0 +1,97 @@
+// Package settings reads the user's settings and a project's, and holds the
+// table of resource types that they amend.
+//
+// Every error is an [api.Error] of kind [api.ErrFailed] that names the file,
+// the line and the way out.
+package settings
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"syscall"
+	"unicode/utf16"
+
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+)
+
+// maxSize bounds the time that a project's file, which anybody may have
+// written, can cost.
+const maxSize = 64 << 10
+
+// place is a line of a settings file, or with line 0 the whole file.
+type place struct {
+	file string
+	line int
+}
+
+func (p place) errorf(format string, args ...any) error {
+	where := ""
+	if p.line > 0 {
+		where = fmt.Sprintf("%s, line %d: ", phrase.Quote(p.file), p.line)
+	} else if p.file != "" {
+		where = phrase.Quote(p.file) + ": "
+	}
+	return api.Errorf(api.ErrFailed, "%s%s", where, fmt.Sprintf(format, args...))
+}
+
+// read returns a file's content, or nothing if it is missing.
+func read(path string, follow bool) ([]byte, error) {
+	at := place{file: path}
+	flags := os.O_RDONLY | syscall.O_NONBLOCK // a named pipe must not hold us up
+	if !follow {
+		flags |= syscall.O_NOFOLLOW
+	}
+	f, err := os.OpenFile(path, flags, 0)
+	switch {
+	case errors.Is(err, fs.ErrNotExist), errors.Is(err, syscall.ENOTDIR):
+		return nil, nil
+	case !follow && errors.Is(err, syscall.ELOOP):
+		return nil, at.errorf("a project's settings cannot be a symlink\nReplace it with a regular file.")
+	case err != nil:
+		return nil, at.errorf("cannot be read: %v\nMake it readable, or remove it.", errors.Unwrap(err))
+	}
+	defer f.Close()
+	if info, err := f.Stat(); err != nil || !info.Mode().IsRegular() {
+		if path == os.DevNull {
+			return nil, nil
+		}
+		return nil, at.errorf("is not a regular file\nReplace it with a TOML file, or remove it.")
+	}
+	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
+	if err != nil {
+		return nil, at.errorf("cannot be read: %v", errors.Unwrap(err))
+	}
+	if len(data) > maxSize {
+		return nil, at.errorf("is larger than %d KiB, the limit for settings\nCheck that it is the right file, or shorten it.", maxSize>>10)
+	}
+	return data, nil
+}
+
+// plainText undoes what editors do in saving: byte-order marks, UTF-16, and
+// other systems' line ends.
+func plainText(data []byte) []byte {
+	var order binary.ByteOrder
+	switch {
+	case len(data)%2 != 0:
+	case bytes.HasPrefix(data, []byte{0xff, 0xfe}):
+		order = binary.LittleEndian
+	case bytes.HasPrefix(data, []byte{0xfe, 0xff}):
+		order = binary.BigEndian
+	}
+	if order != nil {
+		units := make([]uint16, len(data)/2)
+		for i := range units {
+			units[i] = order.Uint16(data[2*i:])
+		}
+		data = []byte(string(utf16.Decode(units)))
+	}
+	data = bytes.TrimLeft(data, "\ufeff")
+	data = bytes.ReplaceAll(data, []byte("\r\n"), []byte("\n"))
+	return bytes.ReplaceAll(data, []byte("\r"), []byte("\n"))
+}

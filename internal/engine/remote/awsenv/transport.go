@@ -1,0 +1,65 @@
+package awsenv
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net"
+	"net/http"
+	"net/url"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpproxy"
+
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+)
+
+const (
+	dialTimeout = 10 * time.Second
+	// stallTimeout ends a request on which no byte moves. A slow one may take any time.
+	stallTimeout = time.Minute
+)
+
+func (c *caller) transport() (*http.Transport, error) {
+	either := func(name string) string { return cmp.Or(c.env[name], c.env[strings.ToLower(name)]) }
+	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
+	t := &http.Transport{
+		Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
+		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+			conn, err := (&net.Dialer{Timeout: dialTimeout}).DialContext(ctx, network, address)
+			if err != nil {
+				return nil, err
+			}
+			return watchedConn{conn}, nil
+		},
+		MaxIdleConnsPerHost: 16, DisableCompression: true,
+	}
+	if bundle := c.setting("AWS_CA_BUNDLE", "ca_bundle"); bundle != "" {
+		pem, err := os.ReadFile(c.absolute(bundle))
+		if err != nil {
+			return nil, err
+		}
+		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
+		if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
+			return nil, api.Errorf(api.ErrFailed, "the CA bundle %s holds no certificate", phrase.Quote(bundle))
+		}
+	}
+	return t, nil
+}
+
+// watchedConn fails once it has been silent in both directions for stallTimeout.
+type watchedConn struct{ net.Conn }
+
+func (c watchedConn) Read(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout)) // if it is closed, the read says so
+	return c.Conn.Read(p)
+}
+
+func (c watchedConn) Write(p []byte) (int, error) {
+	_ = c.SetDeadline(time.Now().Add(stallTimeout))
+	return c.Conn.Write(p)
+}

@@ -1,0 +1,214 @@
+package blob
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
+)
+
+const (
+	lockFile   = ".lock"
+	tempPrefix = ".tmp-"
+)
+
+// Dir is a Store in the directory at an absolute path. A missing one is made,
+// private, by the first write. What is made in it takes after its permissions.
+type Dir string
+
+func (d Dir) path(key string) string { return filepath.Join(string(d), key) }
+
+// Close implements [Store].
+func (Dir) Close() {}
+
+func (d Dir) open(key string) (*os.File, int64, error) {
+	// Without O_NONBLOCK, a FIFO in a blob's place would hang the caller.
+	f, err := os.OpenFile(d.path(key), os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, 0, fmt.Errorf("%s is %w", key, ErrAbsent)
+	} else if err != nil {
+		return nil, 0, err
+	}
+	info, err := f.Stat()
+	if err == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a regular file", f.Name())
+	}
+	if err != nil {
+		return nil, 0, errors.Join(err, f.Close())
+	}
+	return f, info.Size(), nil
+}
+
+// Get implements [Store].
+func (d Dir) Get(ctx context.Context, key string, limit int64) ([]byte, Version, error) {
+	f, size, err := d.open(key)
+	if err != nil {
+		return nil, "", err
+	}
+	defer f.Close()
+	if size > limit {
+		return nil, "", fmt.Errorf("%s is %w", key, ErrSize)
+	}
+	data := make([]byte, size)
+	if _, err := io.ReadFull(f, data); err != nil {
+		return nil, "", err
+	}
+	return data, Version(cas.Sum(data).String()), ctx.Err()
+}
+
+// GetRange implements [Store].
+func (d Dir) GetRange(ctx context.Context, key string, offset, length int64) ([]byte, error) {
+	f, size, err := d.open(key)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	if offset+length > size {
+		return nil, fmt.Errorf("%s is %w", key, ErrSize)
+	}
+	data := make([]byte, length)
+	if _, err := f.ReadAt(data, offset); err != nil {
+		return nil, err
+	}
+	return data, ctx.Err()
+}
+
+// Put implements [Store].
+func (d Dir) Put(ctx context.Context, key string, data []byte) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	folder := filepath.Dir(d.path(key))
+	perm, err := d.prepare(folder)
+	if err != nil {
+		return err
+	}
+	f, err := os.OpenFile(filepath.Join(folder, tempPrefix+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
+		return err
+	}
+	_ = f.Chmod(perm) // past the umask; some network filesystems have no permissions
+	if _, err = f.Write(data); err == nil {
+		err = f.Sync()
+	}
+	if err = errors.Join(err, f.Close()); err == nil {
+		err = os.Rename(f.Name(), d.path(key))
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(f.Name()))
+	}
+	return vfs.OS{}.SyncDir(folder)
+}
+
+// prepare makes the directory and a folder in it, and returns the permissions
+// of its files.
+func (d Dir) prepare(folder string) (fs.FileMode, error) {
+	if err := makeDir(string(d), 0o700); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(string(d))
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode().Perm() &^ 0o111, makeDir(folder, info.Mode()&(fs.ModePerm|fs.ModeSetgid))
+}
+
+// makeDir durably makes a directory and its parents.
+func makeDir(dir string, perm fs.FileMode) error {
+	err := os.Mkdir(dir, perm)
+	if errors.Is(err, fs.ErrNotExist) {
+		if err = makeDir(filepath.Dir(dir), perm); err == nil {
+			err = os.Mkdir(dir, perm)
+		}
+	}
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_ = os.Chmod(dir, perm) // as in Put
+	return vfs.OS{}.SyncDir(filepath.Dir(dir))
+}
+
+// Swap implements [Store].
+func (d Dir) Swap(ctx context.Context, key string, old Version, data []byte) error {
+	lock, err := d.lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	const largest = 64 << 20
+	_, now, err := d.Get(ctx, key, largest)
+	if err != nil && !errors.Is(err, ErrAbsent) {
+		return err
+	}
+	if now != old {
+		return fmt.Errorf("%s was %w", key, ErrChanged)
+	}
+	return d.Put(ctx, key, data)
+}
+
+// lock keeps other swaps out until the file is closed or the process ends.
+func (d Dir) lock(ctx context.Context) (*os.File, error) {
+	perm, err := d.prepare(string(d))
+	if err != nil {
+		return nil, err
+	}
+	f, err := os.OpenFile(d.path(lockFile), os.O_RDWR|os.O_CREATE|os.O_EXCL, perm)
+	if err == nil {
+		_ = f.Chmod(perm) // as in Put
+	} else if f, err = os.OpenFile(d.path(lockFile), os.O_RDWR|syscall.O_NOFOLLOW, 0); err != nil {
+		return nil, err
+	}
+	// It polls, because a waiting flock cannot be cancelled.
+	for {
+		err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if err == nil {
+			return f, nil
+		}
+		if errors.Is(err, syscall.EWOULDBLOCK) {
+			err = pause(ctx, 5*time.Millisecond)
+		}
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("lock %s: %w", f.Name(), err), f.Close())
+		}
+	}
+}
+
+// List implements [Store].
+func (d Dir) List(ctx context.Context, folder string) (list []Info, err error) {
+	entries, err := os.ReadDir(d.path(folder))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for _, entry := range entries {
+		info, err := entry.Info()
+		if errors.Is(err, fs.ErrNotExist) || entry.IsDir() || strings.HasPrefix(entry.Name(), ".") {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		list = append(list, Info{entry.Name(), info.Size(), info.ModTime()})
+	}
+	return list, ctx.Err()
+}
+
+// Delete implements [Store].
+func (d Dir) Delete(_ context.Context, keys ...string) error {
+	for _, key := range keys {
+		if err := os.Remove(d.path(key)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}

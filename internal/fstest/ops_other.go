@@ -1,5 +1,0 @@
-//go:build !linux
-
-package fstest
-
-func linuxMakers() []func(*Runner) op { return nil }

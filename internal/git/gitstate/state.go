@@ -1,0 +1,165 @@
+// Package gitstate reads what a git directory in a tree means, whatever its
+// bytes: its refs, loose or packed, and what is checked out. It also joins two
+// histories, by running git on a scratch copy.
+package gitstate
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/git/gitindex"
+	"github.com/snapfs-go/snapfs/snapshot"
+)
+
+// maxFile bounds the files of a git directory that are read whole.
+const maxFile = 1 << 30
+
+// State is the meaning of one git directory. An absent one has an empty state.
+type State struct {
+	Head Head
+	// Refs maps full names to object ids, or for symbolic refs to "ref: NAME".
+	Refs map[string]string
+
+	trees *snapshot.Store
+	dir   snapshot.Entry
+	// raw holds the files of the checkout that are compared by their bytes.
+	raw map[string]fileID
+}
+
+type fileID struct {
+	size    int64
+	content cas.Hash
+}
+
+// rawNames are an operation in progress, and refs in a format that is not read.
+func rawNames() []string {
+	return []string{
+		"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "BISECT_LOG",
+		"rebase-merge", "rebase-apply", "sequencer", "reftable",
+	}
+}
+
+// InCheckout reports whether a name in a git directory belongs to its checkout:
+// HEAD, the index and an operation in progress. They make sense only together.
+func InCheckout(name string) bool {
+	return slices.Contains(rawNames(), name) || strings.HasPrefix(name, "MERGE_") || strings.HasPrefix(name, "BISECT_") ||
+		slices.Contains([]string{"HEAD", "index", "ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE", "SQUASH_MSG"}, name)
+}
+
+// Read returns the state of a git directory.
+func Read(trees *snapshot.Store, dir snapshot.Entry) (*State, error) {
+	s := &State{trees: trees, dir: dir, raw: map[string]fileID{}}
+	var err error
+	if s.Head, err = HeadIn(trees, dir); err != nil {
+		return nil, err
+	}
+	if s.Refs, err = s.readRefs(); err != nil {
+		return nil, err
+	}
+	for _, name := range rawNames() {
+		err := s.eachFile(name, func(path string, e snapshot.Entry) error {
+			s.raw[path] = fileID{e.Size, e.Content}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// eachFile calls fn for the regular files at or below path, locks left out.
+func (s *State) eachFile(path string, fn func(path string, e snapshot.Entry) error) error {
+	top, err := s.trees.Find(s.dir, path)
+	if err != nil {
+		return err
+	}
+	return s.trees.Walk(top, path, func(path string, e snapshot.Entry) error {
+		if e.Type != snapshot.TypeFile || strings.HasSuffix(path, ".lock") {
+			return nil
+		}
+		return fn(path, e)
+	})
+}
+
+// ReadFile returns a file of the git directory, or nothing if there is none.
+func (s *State) ReadFile(path string) ([]byte, error) {
+	e, err := s.trees.Find(s.dir, path)
+	if err != nil || e.Type != snapshot.TypeFile {
+		return nil, err
+	}
+	if e.Size > maxFile {
+		return nil, fmt.Errorf("git's file %q is too large to read: %d bytes", path, e.Size)
+	}
+	return s.trees.ReadFile(e)
+}
+
+// SameCheckout reports whether s and o have the same HEAD, at the same commit,
+// with the same content staged and the same operation in progress.
+func (s *State) SameCheckout(o *State) (bool, error) {
+	if s.Head != o.Head || !maps.Equal(s.raw, o.raw) {
+		return false, nil
+	}
+	a, err := s.trees.Lookup(s.dir, "index")
+	if err != nil {
+		return false, err
+	}
+	b, err := o.trees.Lookup(o.dir, "index")
+	if err != nil || a.SameData(b) {
+		return err == nil, err
+	}
+	x, errX := s.index()
+	y, errY := o.index()
+	if err := errors.Join(errX, errY); err != nil {
+		if errors.Is(err, gitindex.ErrUnreadable) {
+			return false, nil // their bytes differ, and nothing more can be known
+		}
+		return false, err
+	}
+	return slices.Equal(x, y), nil
+}
+
+func (s *State) index() (gitindex.Index, error) {
+	data, err := s.ReadFile("index")
+	if err != nil || data == nil {
+		return nil, err
+	}
+	return gitindex.Parse(data, s.ReadFile)
+}
+
+// SameBranches reports whether s and o have the same branches at the same commits.
+func (s *State) SameBranches(o *State) bool {
+	for _, refs := range []map[string]string{s.Refs, o.Refs} {
+		for name := range refs {
+			if strings.HasPrefix(name, "refs/heads/") && s.Refs[name] != o.Refs[name] {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+// Obstacle says what keeps this checkout from being joined with another, and
+// what to do about it. It is empty if nothing does.
+func (s *State) Obstacle() (string, error) {
+	for path := range s.raw {
+		if strings.HasPrefix(path, "reftable/") {
+			return "keeps its refs in the reftable format, which snapfs cannot merge; use git pull", nil
+		}
+	}
+	if len(s.raw) > 0 {
+		return "has a merge, rebase, cherry-pick or bisect in progress; finish or abort it", nil
+	}
+	index, err := s.index()
+	if errors.Is(err, gitindex.ErrUnreadable) {
+		return "has an index that cannot be read; mend it with git", nil
+	}
+	if slices.ContainsFunc(index, func(e gitindex.Entry) bool { return e.Stage != 0 }) {
+		return "has unmerged paths; resolve them and run git add", nil
+	}
+	return "", err
+}

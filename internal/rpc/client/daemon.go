@@ -1,0 +1,97 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"net"
+	"os"
+	"os/exec"
+	"syscall"
+	"time"
+
+	"github.com/snapfs-go/snapfs/internal/config/sourceurl"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+)
+
+// exitPatience bounds the wait for a daemon that has already saved everything.
+const exitPatience = 5 * time.Second
+
+func (c Client) connect(ctx context.Context) (*net.UnixConn, error) {
+	conn, err := wire.Dial(c.Store)
+	if wire.Absent(err) {
+		if err := c.start(ctx); err != nil {
+			return nil, err
+		}
+		if conn, err = wire.Dial(c.Store); wire.Absent(err) {
+			return nil, errUnheard
+		}
+	}
+	if errno := syscall.Errno(0); errors.As(err, &errno) {
+		err = errno
+	}
+	if err != nil {
+		return nil, api.Errorf(api.ErrUnavailable, "cannot reach the store %s: %w", phrase.Quote(c.Store), err)
+	}
+	return conn, nil
+}
+
+// start returns once the daemon listens. The daemon is not this process's
+// child, so a run never counts it among the command's processes.
+func (c Client) start(ctx context.Context) error {
+	if c.NoStart {
+		return api.Errorf(ErrNoOwner, "no daemon is running for the store %s", phrase.Quote(c.Store))
+	}
+	if err := RefuseInsideRun(c.Store); err != nil {
+		return err
+	}
+	program, err := findCompanion()
+	if err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, program, "start", "--store", c.Store)
+	cmd.Dir, cmd.Env = "/", sourceurl.WithoutVariables(os.Environ())
+	defer c.awaitStart()()
+	output, err := cmd.CombinedOutput()
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case len(output) == 0:
+		return api.Errorf(api.ErrUnavailable, "cannot start %s: %w", phrase.Quote(program), err)
+	}
+
+	return api.Errorf(api.ErrUnavailable, "cannot start the daemon: %s", wire.Complaint(string(output)))
+}
+
+// RefuseInsideRun returns an error if this process must not start a daemon,
+// which would take the run's sandbox for its source.
+func RefuseInsideRun(store string) error {
+	if _, inside := EnclosingRun(); !inside {
+		return nil
+	}
+	return api.Errorf(ErrNoOwner, "the daemon of %s is out of reach, and cannot be started from inside \"snapfs run\"\n"+
+		"Run this command outside it.", phrase.Quote(store))
+}
+
+// Stop has the daemon save and unmount everything, and returns when it has
+// gone. With no daemon it fails with [ErrNoOwner].
+func Stop(ctx context.Context, c Client) (api.Owner, error) {
+	owner, err := Do(ctx, c.withoutStart(), api.CallStop, api.Empty{})
+	if err != nil {
+		return owner, err
+	}
+	for end := time.Now().Add(exitPatience); alive(owner.PID) && time.Now().Before(end); {
+		time.Sleep(time.Millisecond)
+	}
+	return owner, nil
+}
+
+// alive counts a zombie as gone, since a container may have nobody to reap it.
+func alive(pid int) bool {
+	status, _ := procs.Stat(pid) // not every system has /proc
+	return syscall.Kill(pid, 0) == nil && status.State != 'Z'
+}

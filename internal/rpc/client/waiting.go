@@ -1,0 +1,87 @@
+package client
+
+import (
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+)
+
+// lookEvery is how often a call that hears nothing looks whether the owner has
+// been stopped.
+const lookEvery = 2 * time.Second
+
+// Waiting says how a call tells what it waits for. The zero value tells nothing.
+type Waiting struct {
+	// Say is called from another goroutine than the call's.
+	Say func(text string)
+	// Patience is how long an owner that is not stopped may be silent.
+	Patience time.Duration
+}
+
+// watch asks for a reason at intervals, and says the first that it gets, unless
+// done has been called by then.
+func (w Waiting) watch(reason func(patient bool) string) (done func()) {
+	if w.Say == nil {
+		return func() {}
+	}
+	over, began := make(chan struct{}), time.Now()
+	timer := time.AfterFunc(lookEvery, func() {
+		for {
+			if text := reason(time.Since(began) < w.Patience); text != "" {
+				w.Say(text)
+				return
+			}
+			select {
+			case <-over:
+				return
+			case <-time.After(lookEvery):
+			}
+		}
+	})
+	return func() {
+		timer.Stop()
+		close(over)
+	}
+}
+
+func (c Client) awaitStart() (done func()) {
+	return c.Waiting.watch(func(patient bool) string {
+		if patient {
+			return ""
+		}
+		return fmt.Sprintf("waiting for the daemon of %s to start", phrase.Quote(c.Store))
+	})
+}
+
+// watchedConn is a connection to the owner that tells when it is kept waiting.
+type watchedConn struct {
+	conn   net.Conn
+	client Client
+}
+
+func (w watchedConn) Read(p []byte) (int, error) {
+	defer w.client.Waiting.watch(w.reason)()
+	return w.conn.Read(p)
+}
+
+func (w watchedConn) Write(p []byte) (int, error) {
+	defer w.client.Waiting.watch(w.reason)()
+	return w.conn.Write(p)
+}
+
+func (w watchedConn) reason(patient bool) string {
+	owner, _ := wire.PeerOf(w.conn)    // the id is only a help
+	status, _ := procs.Stat(owner.PID) // not every system has /proc
+	who := fmt.Sprintf("the daemon of %s (process %d)", phrase.Quote(w.client.Store), owner.PID)
+	switch {
+	case status.State == 'T':
+		return fmt.Sprintf("waiting for %s, which is stopped; \"kill -CONT %d\" lets it go on", who, owner.PID)
+	case patient:
+		return ""
+	}
+	return fmt.Sprintf("waiting for %s to answer", who)
+}

@@ -1,0 +1,81 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/run/hostrun"
+)
+
+// endPatience bounds the wait for an abandoned command's processes.
+const endPatience = 10 * time.Second
+
+// stepper is the part of the engine that a held step needs.
+type stepper interface {
+	BeginStep(context.Context, api.BeginStepRequest) (api.Step, error)
+	EndStep(context.Context, api.EndStepRequest) (api.Checkpoint, error)
+	StepDone(id string) <-chan struct{}
+}
+
+// holding serves the start of a step, and records the step as incomplete if a
+// client that asked to hold it goes away.
+func holding(name api.Call[api.BeginStepRequest, api.Step], steps stepper) route {
+	return decoding(name, func(ctx context.Context, c *call, req api.BeginStepRequest) error {
+		step, err := steps.BeginStep(ctx, req)
+		if err != nil {
+			return err
+		}
+		c.reply.succeed(step, false)
+		if !req.Hold {
+			return nil
+		}
+		controller, gone := http.NewResponseController(c.w), ctx.Done()
+		_ = controller.Flush() // a failure cancels ctx
+		if _, framed := c.reply.(*framedReply); framed {
+			if conn, in, err := controller.Hijack(); err == nil {
+				defer conn.Close()
+				gone = watchCommand(conn, in)
+			}
+		}
+		select {
+		case <-steps.StepDone(step.ID):
+			return nil
+		case <-gone:
+		case <-c.leaving:
+		}
+		// Nobody is left to hear of an error. The changes then stay in the
+		// sandbox, for its next checkpoint.
+		_, _ = steps.EndStep(context.WithoutCancel(ctx), api.EndStepRequest{ID: step.ID, ExitCode: -1, Incomplete: true})
+		return nil
+	})
+}
+
+// watchCommand returns a channel that is closed when the client has gone, and
+// with it the command that it said it runs, whose last writes belong to the step.
+func watchCommand(conn net.Conn, in io.Reader) <-chan struct{} {
+	gone := make(chan struct{})
+	go func() {
+		defer close(gone)
+		var tree hostrun.Tree
+		var client, keeper int
+		if _, err := fmt.Fscanln(in, &client, &keeper); err == nil {
+			// From another namespace, the numbers would mean other processes.
+			if from, err := wire.PeerOf(conn); err == nil && from.PID == client {
+				tree, _ = hostrun.FindTree(keeper) // it may be over already
+			}
+		}
+		// An error means that we closed the connection, and the command is not ours to end.
+		if _, err := io.Copy(io.Discard, in); err == nil {
+			ctx, cancel := context.WithTimeout(context.Background(), endPatience)
+			defer cancel()
+			_ = hostrun.EndTree(ctx, tree)
+		}
+	}()
+	return gone
+}

@@ -1,0 +1,67 @@
+package hostrun
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/snapfs-go/snapfs/internal/run/hostrun/keeper"
+)
+
+// terminal is a command line's signals and terminal while a command has them.
+// The command stays in the caller's process group, so that the other commands
+// of a pipeline keep the terminal too.
+type terminal struct {
+	signals       chan os.Signal
+	wasForeground bool
+	restore       []func()
+}
+
+func borrowTerminal() *terminal {
+	t := &terminal{signals: make(chan os.Signal, 32), wasForeground: keeper.ForegroundGroup() == syscall.Getpgrp()}
+	keeper.Catch(t.signals)
+	return t
+}
+
+// ignoreStops leaves it to the keeper to say when this process stops. It comes
+// after the keeper's start, or the command would inherit it.
+func (t *terminal) ignoreStops() {
+	if t != nil {
+		t.restore = append(t.restore, keeper.Ignore(syscall.SIGTTIN), keeper.Ignore(syscall.SIGTTOU))
+	}
+}
+
+func (t *terminal) forwardSignals(conn *keeper.Conn) {
+	if t == nil {
+		return
+	}
+	go func() {
+		for sig := range t.signals {
+			conn.Send(keeper.Signal, int(sig.(syscall.Signal)))
+		}
+	}()
+}
+
+func (t *terminal) release() {
+	signal.Stop(t.signals)
+	close(t.signals)
+	for _, restore := range t.restore {
+		restore()
+	}
+	if !t.wasForeground {
+		return
+	}
+	// An interactive shell that was killed did not hand the terminal back.
+	if group := keeper.ForegroundGroup(); group > 0 && syscall.Kill(-group, 0) == syscall.ESRCH {
+		keeper.SetForegroundGroup(syscall.Getpgrp())
+	}
+}
+
+// PassInterrupt ends this process by SIGINT if that is how the command ended,
+// and otherwise returns. A command line calls it last: a shell leaves a loop or
+// script after Ctrl-C only if its child died of the signal, not for status 130.
+func (r Result) PassInterrupt() {
+	if r.Signal == syscall.SIGINT && !r.TimedOut {
+		keeper.Raise(r.Signal)
+	}
+}

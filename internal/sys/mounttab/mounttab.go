@@ -1,0 +1,76 @@
+// Package mounttab reads the kernel's table of mounts. That touches none of
+// them, so it is safe where a mount is dead, or served by the caller.
+package mounttab
+
+import (
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+)
+
+// Snapfs is the type of a sandbox's FUSE mount.
+const Snapfs = "fuse.snapfs"
+
+// Mount is one line of the table. A file has different paths in different
+// namespaces, but one device and one path within that device.
+type Mount struct {
+	ID string
+	// Device is written as [Device] writes it.
+	Device string
+	// Root is the path within the device that stands at Point.
+	Root, Point string
+	Type        string
+	// Label is zero unless snapfs made the mount.
+	Label
+}
+
+// Available reports whether this system has tables of mounts.
+func Available() bool {
+	_, err := os.Stat("/proc/self/mountinfo")
+	return err == nil
+}
+
+// Own lists this process's mounts, parents first.
+func Own() ([]Mount, error) { return read("self") }
+
+// Of lists the mounts that a process sees.
+func Of(pid int) ([]Mount, error) { return read(strconv.Itoa(pid)) }
+
+func read(process string) ([]Mount, error) {
+	table, err := os.ReadFile("/proc/" + process + "/mountinfo")
+	return parse(string(table)), err
+}
+
+func parse(table string) (mounts []Mount) {
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+	for line := range strings.Lines(table) {
+		// id parent device root point options... - type source options
+		front, back, _ := strings.Cut(line, " - ")
+		if f := strings.Split(front, " "); len(f) > 4 {
+			kind, rest, _ := strings.Cut(back, " ")
+			source, _, _ := strings.Cut(rest, " ")
+			mounts = append(mounts, Mount{f[0], f[2], unescape.Replace(f[3]), unescape.Replace(f[4]), kind, parseLabel(kind, source)})
+		}
+	}
+	return mounts
+}
+
+// Device writes a device's number as the table does.
+func Device(dev uint64) string {
+	return strconv.FormatUint(uint64(unix.Major(dev)), 10) + ":" + strconv.FormatUint(uint64(unix.Minor(dev)), 10)
+}
+
+// Below lists the mount points under dir, children first, as they must be
+// unmounted.
+func Below(mounts []Mount, dir string) (points []string) {
+	for i := len(mounts) - 1; i >= 0; i-- {
+		if rel, _ := abspath.Below(dir, mounts[i].Point); rel != "" {
+			points = append(points, mounts[i].Point)
+		}
+	}
+	return points
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package fsmodel
+
+func linuxMakers() []func(*Runner) op { return nil }
