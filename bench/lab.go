@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/snapfs-go/snapfs/internal/workdir"
+	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 )
 
 // cleanupPatience bounds each step of clearing up.
@@ -98,7 +98,7 @@ func remove(path string) error {
 		return nil
 	}
 	if err == nil && info.IsDir() {
-		err = workdir.Clear(path)
+		err = realdir.Clear(path)
 	}
 	if err != nil {
 		return err

@@ -33,35 +33,46 @@ func BuiltIn() []string {
 	return []string{Snapshot, CopyOnWrite, FilesystemCopy, Overlay, GitWorktree, None, TransactionRollback}
 }
 
-var registry struct {
+// registry holds the custom strategies. A name is in at most one of its maps.
+var registry = struct {
 	sync.Mutex
 	strategies map[string]Strategy
-}
+	drivers    map[string]Driver
+}{strategies: map[string]Strategy{}, drivers: map[string]Driver{}}
 
 // Register offers a custom strategy, under a name, to every store that this
 // process opens. The name must be new, and not that of a built-in.
-func Register(name string, s Strategy) error {
+func Register(name string, s Strategy) error { return register(registry.strategies, name, s) }
+
+// RegisterDriver is [Register] for a strategy that only makes directories.
+func RegisterDriver(name string, d Driver) error { return register(registry.drivers, name, d) }
+
+func register[T any](into map[string]T, name string, value T) error {
 	if err := names.Check("strategy", name); err != nil {
 		return err
 	}
-	if s == nil {
+	if any(value) == nil {
 		return api.Errorf(api.ErrInvalid, "cannot register the strategy %s: it is nil", name)
 	}
 	registry.Lock()
 	defer registry.Unlock()
-	if registry.strategies[name] != nil || slices.Contains(BuiltIn(), name) {
+	if registry.strategies[name] != nil || registry.drivers[name] != nil || slices.Contains(BuiltIn(), name) {
 		return api.Errorf(api.ErrExists, "a strategy named %s exists\nChoose another name.", name)
 	}
-	if registry.strategies == nil {
-		registry.strategies = map[string]Strategy{}
-	}
-	registry.strategies[name] = s
+	into[name] = value
 	return nil
 }
 
-// Registered returns the strategies that were registered, by name.
+// Registered returns the strategies that were given to [Register], by name.
 func Registered() map[string]Strategy {
 	registry.Lock()
 	defer registry.Unlock()
 	return maps.Clone(registry.strategies)
+}
+
+// RegisteredDrivers returns the drivers that were given to [RegisterDriver], by name.
+func RegisteredDrivers() map[string]Driver {
+	registry.Lock()
+	defer registry.Unlock()
+	return maps.Clone(registry.drivers)
 }

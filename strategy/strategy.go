@@ -1,5 +1,6 @@
-// Package strategy defines how a resource is isolated while tools work on it:
-// the nine-method [Strategy] contract, and the registry of custom strategies.
+// Package strategy defines how a resource is isolated while tools work on it.
+// A custom strategy is a [Driver], which makes a directory and leaves the rest
+// to snapfs, or a nine-method [Strategy], which keeps its own history.
 //
 // The built-in strategies are in the packages below this one. Runners choose
 // them by name, through package snapfs. Package strategytest holds the suite

@@ -14,25 +14,25 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // New returns the strategy's driver. Runners choose it by name instead.
-func New() workdir.Driver { return driver{} }
+func New() strategy.Driver { return driver{} }
 
 type driver struct{}
 
 func (driver) Available() error { return nil }
 
-func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry) error {
+func (driver) Create(ctx context.Context, spec strategy.DirSpec, tree snapshot.Entry) error {
 	source, err := dirfd.OpenRoot(spec.Source)
 	if err != nil { // a fork needs no source
-		return workdir.Fill(ctx, spec, spec.Path, tree, nil)
+		return spec.Fill(ctx, spec.Path, tree, nil)
 	}
 	defer source.Close()
 	c := &cloner{source: source}
-	if err := workdir.Fill(ctx, spec, spec.Path, tree, c.clone); err != nil {
+	if err := spec.Fill(ctx, spec.Path, tree, c.clone); err != nil {
 		return err
 	}
 	switch {
@@ -44,7 +44,7 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry
 	return nil
 }
 
-func (driver) Remove(context.Context, workdir.Spec) error { return nil }
+func (driver) Remove(context.Context, strategy.DirSpec) error { return nil }
 
 type cloner struct {
 	source                         dirfd.FD

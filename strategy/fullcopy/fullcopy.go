@@ -7,19 +7,19 @@ package fullcopy
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // New returns the strategy's driver. Runners choose it by name instead.
-func New() workdir.Driver { return driver{} }
+func New() strategy.Driver { return driver{} }
 
 type driver struct{}
 
 func (driver) Available() error { return nil }
 
-func (driver) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry) error {
-	return workdir.Fill(ctx, spec, spec.Path, tree, nil)
+func (driver) Create(ctx context.Context, spec strategy.DirSpec, tree snapshot.Entry) error {
+	return spec.Fill(ctx, spec.Path, tree, nil)
 }
 
-func (driver) Remove(context.Context, workdir.Spec) error { return nil }
+func (driver) Remove(context.Context, strategy.DirSpec) error { return nil }

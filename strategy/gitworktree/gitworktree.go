@@ -16,8 +16,8 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // claimFile holds the first commit and the repository's directory, a line each.
@@ -26,7 +26,7 @@ import (
 const claimFile = "repository"
 
 // New returns the strategy's driver. Runners choose it by name instead.
-func New() workdir.Driver { return driver{} }
+func New() strategy.Driver { return driver{} }
 
 type driver struct{}
 
@@ -40,9 +40,9 @@ func (driver) Available() error {
 	return nil
 }
 
-func branchOf(spec workdir.Spec) string { return "snapfs/" + spec.Name }
+func branchOf(spec strategy.DirSpec) string { return "snapfs/" + spec.Name }
 
-func (driver) Create(ctx context.Context, spec workdir.Spec, _ snapshot.Entry) error {
+func (driver) Create(ctx context.Context, spec strategy.DirSpec, _ snapshot.Entry) error {
 	repo, commit, err := vet(ctx, spec)
 	if err != nil {
 		return err
@@ -71,7 +71,7 @@ func (driver) Create(ctx context.Context, spec workdir.Spec, _ snapshot.Entry) e
 }
 
 // vet returns the source's repository and its commit, if a worktree can be added.
-func vet(ctx context.Context, spec workdir.Spec) (repo, commit string, err error) {
+func vet(ctx context.Context, spec strategy.DirSpec) (repo, commit string, err error) {
 	if _, err := os.Lstat(filepath.Join(spec.Source, ".git")); err != nil {
 		return "", "", api.Errorf(api.ErrInvalid, "git_worktree needs the top of a git repository\nGive that directory, or choose another --strategy.")
 	}
@@ -92,7 +92,7 @@ func vet(ctx context.Context, spec workdir.Spec) (repo, commit string, err error
 }
 
 // tip returns the commit of the sandbox's branch, or "" if there is no branch.
-func tip(ctx context.Context, repo string, spec workdir.Spec) string {
+func tip(ctx context.Context, repo string, spec strategy.DirSpec) string {
 	commit, _ := git(ctx, repo, "--git-dir=.", "rev-parse", "--verify", "--quiet", "refs/heads/"+branchOf(spec))
 	return commit
 }
@@ -117,7 +117,7 @@ func registration(repo, path string) string {
 
 // unregister makes repo forget the sandbox's worktree. "git worktree remove"
 // refuses a damaged one, and "prune" would take the user's too.
-func unregister(ctx context.Context, repo string, spec workdir.Spec) error {
+func unregister(ctx context.Context, repo string, spec strategy.DirSpec) error {
 	dir := registration(repo, spec.Path)
 	if dir == "" {
 		return nil
@@ -138,7 +138,7 @@ func unregister(ctx context.Context, repo string, spec workdir.Spec) error {
 	return os.RemoveAll(dir)
 }
 
-func (driver) Remove(ctx context.Context, spec workdir.Spec) error {
+func (driver) Remove(ctx context.Context, spec strategy.DirSpec) error {
 	claim, err := os.ReadFile(filepath.Join(spec.Private, claimFile))
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(claim) == 0 {
 		return nil

@@ -7,15 +7,15 @@ package none
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // New returns the strategy's driver. Runners choose it by name instead.
-func New() workdir.Driver { return driver{} }
+func New() strategy.Driver { return driver{} }
 
 type driver struct{}
 
-func (driver) Available() error                                           { return nil }
-func (driver) Create(context.Context, workdir.Spec, snapshot.Entry) error { return nil }
-func (driver) Remove(context.Context, workdir.Spec) error                 { return nil }
+func (driver) Available() error                                               { return nil }
+func (driver) Create(context.Context, strategy.DirSpec, snapshot.Entry) error { return nil }
+func (driver) Remove(context.Context, strategy.DirSpec) error                 { return nil }

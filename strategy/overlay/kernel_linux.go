@@ -13,10 +13,10 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
-	"github.com/snapfs-go/snapfs/internal/workdir"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
-func newMounter() workdir.Mounter {
+func newMounter() strategy.Mounter {
 	if os.Geteuid() == 0 {
 		return kernel{}
 	}
@@ -42,7 +42,7 @@ func (kernel) Available() error {
 	return nil // a kernel too old to ask; Mount will tell
 }
 
-func (k kernel) Mount(ctx context.Context, spec workdir.Spec) error {
+func (k kernel) Mount(ctx context.Context, spec strategy.DirSpec) error {
 	if k.Mounted(spec) {
 		return nil
 	}
@@ -78,7 +78,7 @@ func (k kernel) Mount(ctx context.Context, spec workdir.Spec) error {
 		phrase.Quote(spec.Private), err)
 }
 
-func (k kernel) Unmount(_ context.Context, spec workdir.Spec) error {
+func (k kernel) Unmount(_ context.Context, spec strategy.DirSpec) error {
 	if !k.Mounted(spec) {
 		return nil
 	}
@@ -107,7 +107,7 @@ func renew(dir string) error {
 
 // Mounted tells this overlay from any other by its root, which has the inode
 // number of one of its layers.
-func (kernel) Mounted(spec workdir.Spec) bool {
+func (kernel) Mounted(spec strategy.DirSpec) bool {
 	var root, layer unix.Stat_t
 	if !isType(spec.Path, unix.OVERLAYFS_SUPER_MAGIC) || unix.Lstat(spec.Path, &root) != nil {
 		return false

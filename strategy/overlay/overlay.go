@@ -21,8 +21,8 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 // Directories in the sandbox's private one.
@@ -33,30 +33,31 @@ const (
 )
 
 // New returns the strategy's driver. Runners choose it by name instead.
-func New() workdir.Driver { return newMounter() }
+func New() strategy.Driver { return newMounter() }
 
-// layers makes and removes what either kind of overlay is mounted from.
+// layers makes what either kind of overlay is mounted from.
 type layers struct{}
 
-func (layers) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry) error {
+func (layers) Create(ctx context.Context, spec strategy.DirSpec, tree snapshot.Entry) error {
 	upper, _, err := hardToCopyUp(spec.Trees, tree)
 	if err != nil {
 		return err
 	}
-	if err := workdir.Fill(ctx, spec, filepath.Join(spec.Private, lowerDir), tree, nil); err != nil {
+	if err := spec.Fill(ctx, filepath.Join(spec.Private, lowerDir), tree, nil); err != nil {
 		return err
 	}
 	if err := os.Mkdir(filepath.Join(spec.Private, workDir), 0o700); err != nil {
 		return err
 	}
 	// The upper layer's root also gives the mount's its mode.
-	return workdir.Fill(ctx, spec, filepath.Join(spec.Private, upperDir), upper, nil)
+	return spec.Fill(ctx, filepath.Join(spec.Private, upperDir), upper, nil)
 }
 
-func (layers) Remove(_ context.Context, spec workdir.Spec) error { return workdir.Clear(spec.Private) }
+// Remove has nothing to do, since the layers go with the private directory.
+func (layers) Remove(context.Context, strategy.DirSpec) error { return nil }
 
 // Stamp sums up the upper layer, which takes every change.
-func (layers) Stamp(spec workdir.Spec) string {
+func (layers) Stamp(spec strategy.DirSpec) string {
 	upper := filepath.Join(spec.Private, upperDir)
 	sum, now := sha256.New(), dirfd.Now()
 	err := filepath.WalkDir(upper, func(path string, _ fs.DirEntry, err error) error {

@@ -19,8 +19,8 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
+	"github.com/snapfs-go/snapfs/strategy"
 )
 
 const (
@@ -44,7 +44,7 @@ func (userspace) Available() error {
 	return fuseconn.Available()
 }
 
-func (u userspace) Create(ctx context.Context, spec workdir.Spec, tree snapshot.Entry) error {
+func (u userspace) Create(ctx context.Context, spec strategy.DirSpec, tree snapshot.Entry) error {
 	if err := refuseWhiteouts(spec.Trees, tree); err != nil {
 		return err
 	}
@@ -62,7 +62,7 @@ func refuseWhiteouts(trees *snapshot.Store, tree snapshot.Entry) error {
 	})
 }
 
-func (u userspace) Mount(ctx context.Context, spec workdir.Spec) error {
+func (u userspace) Mount(ctx context.Context, spec strategy.DirSpec) error {
 	if u.Mounted(spec) {
 		return nil
 	}
@@ -89,7 +89,7 @@ func (u userspace) Mount(ctx context.Context, spec workdir.Spec) error {
 		u.Unmount(context.WithoutCancel(ctx), spec))
 }
 
-func start(spec workdir.Spec) (*exec.Cmd, error) {
+func start(spec strategy.DirSpec) (*exec.Cmd, error) {
 	// It would cut the upper layer's path short there, and mount whatever that names.
 	if strings.Contains(spec.Private, ":") {
 		return nil, api.Errorf(api.ErrUnsupported, "%s cannot use a store whose path holds a colon\nChoose another --store, or another --strategy.", program)
@@ -127,7 +127,7 @@ func start(spec workdir.Spec) (*exec.Cmd, error) {
 
 // Unmount ends the server. Merely detached, it would go on for as long as any
 // namespace kept the mount, and share the layers with the next.
-func (userspace) Unmount(ctx context.Context, spec workdir.Spec) error {
+func (userspace) Unmount(ctx context.Context, spec strategy.DirSpec) error {
 	if serving(spec) {
 		text, _ := os.ReadFile(filepath.Join(spec.Private, pidFile))
 		if pid, _ := strconv.Atoi(string(text)); pid > 1 {
@@ -140,7 +140,7 @@ func (userspace) Unmount(ctx context.Context, spec workdir.Spec) error {
 	return fuseconn.ClearDead(spec.Path, program)
 }
 
-func (userspace) Mounted(spec workdir.Spec) bool {
+func (userspace) Mounted(spec strategy.DirSpec) bool {
 	if !serving(spec) || !isType(spec.Path, unix.FUSE_SUPER_MAGIC) {
 		return false
 	}
@@ -149,7 +149,7 @@ func (userspace) Mounted(spec workdir.Spec) bool {
 	return unix.Lstat(spec.Path, &root) == nil && unix.Lstat(filepath.Dir(spec.Path), &parent) == nil && root.Dev != parent.Dev
 }
 
-func serving(spec workdir.Spec) bool {
+func serving(spec strategy.DirSpec) bool {
 	lock, err := os.Open(filepath.Join(spec.Private, pidFile))
 	if err != nil {
 		return false

@@ -1,4 +1,4 @@
-package workdir
+package realdir
 
 import (
 	"fmt"
@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
@@ -31,8 +32,8 @@ func TestPlaceFromAnImageKeepsItsIdentity(t *testing.T) {
 	testenv.Need(t, err == nil, "use a kernel that has overlayfs")
 
 	path := filepath.Join(root, "place")
-	place, err := Place{Path: api.Text(path)}.TakeEmpty()
+	place, err := TakeEmpty(record.Place{Path: api.Text(path)})
 	disktest.Must(t, err)
 	disktest.Must(t, os.WriteFile(filepath.Join(path, "f"), nil, 0o644))
-	disktest.Must(t, place.Check())
+	disktest.Must(t, Check(place))
 }

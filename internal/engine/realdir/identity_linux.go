@@ -1,0 +1,41 @@
+package realdir
+
+import (
+	"fmt"
+	"io/fs"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
+)
+
+// Identify returns the identity of the directory at path. A symlink is no
+// directory.
+//
+// Inode numbers are used again at once, so the time of birth is part of it. The
+// device is not, since a reboot may renumber that.
+func Identify(path string) (record.DirID, error) {
+	fd, err := unix.Open(path, unix.O_PATH|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return "", &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	dir := dirfd.FD(fd)
+	defer dir.Close()
+	var st unix.Statx_t
+	known := dir.Local() && unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &st) == nil
+	if !known || st.Mask&unix.STATX_BTIME == 0 || st.Btime.Sec == 0 {
+		return "", nil
+	}
+	return record.DirID(fmt.Sprintf("%d@%d.%09d", st.Ino, st.Btime.Sec, st.Btime.Nsec)), nil
+}
+
+// OnlyCopyFromBefore reports whether the file at path has one name, and is known
+// to have been made before then.
+func OnlyCopyFromBefore(path string, then time.Time) bool {
+	var st unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME|unix.STATX_NLINK, &st)
+	return err == nil && st.Mask&unix.STATX_BTIME != 0 && st.Btime.Sec != 0 && st.Nlink == 1 &&
+		time.Unix(st.Btime.Sec, int64(st.Btime.Nsec)).Before(then)
+}

@@ -1,0 +1,150 @@
+package realdir
+
+import (
+	"context"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/git/ignore"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/snapshot"
+)
+
+// skipFunc reports whether an import leaves a path unread. A nil one skips nothing.
+type skipFunc = func(path string, isDir bool) bool
+
+// Import is [Locked.Import] for a caller that does not hold the directory's lock.
+func (d *Dirs) Import(ctx context.Context, dir string, f record.Filter) (snapshot.Entry, error) {
+	l, err := d.Lock(ctx, dir)
+	if err != nil {
+		return snapshot.Entry{}, err
+	}
+	defer l.Unlock()
+	return l.Import(ctx, f)
+}
+
+// Import returns the directory as a tree. It reads only the files that have
+// changed since the last import.
+func (l *Locked) Import(ctx context.Context, f record.Filter) (snapshot.Entry, error) {
+	d := l.dirs
+	if err := d.RefuseIfHalfChanged(l.dir); err != nil {
+		return snapshot.Entry{}, err
+	}
+	losses, sizeBefore := d.store.Losses(), d.store.Size()
+	ref := CacheRef(l.dir, f)
+	last := d.wholeCache(ctx, l.dir, ref, losses)
+	skip := d.Skip(l.dir, f)
+	if f.SkipIgnoredDirs {
+		skip = orIgnoredDirs(skip, l.dir)
+	}
+	progress, stop := startProgress(ctx, l.dir, last.Files, skip)
+	got, err := d.trees.Import(ctx, l.dir, snapshot.ImportOptions{
+		Previous: last.Root, PreviousTime: last.Started, Skip: skip, Progress: progress,
+	})
+	stop()
+	if err != nil {
+		return snapshot.Entry{}, err
+	}
+	NoteWarnings(ctx, "warning: in "+phrase.Quote(l.dir)+":", got.Warnings)
+	if got.Root != last.Root || got.Read > 0 {
+		if err := record.PutJSON(d.store, ref, cache{got.Root, got.Started, got.Files}); err != nil {
+			return snapshot.Entry{}, err
+		}
+	}
+	d.checked.Store(ref, losses)
+	if last.Root.Exists() {
+		return got.Root, nil
+	}
+	return got.Root, d.host.Imported(d.store.Size() - sizeBefore)
+}
+
+// Skip says what every import of dir leaves unread: the store, the directories
+// of sandboxes, and what f.Exclude matches. It returns nil if that is nothing.
+func (d *Dirs) Skip(dir string, f record.Filter) func(path string, isDir bool) bool {
+	ours := map[string]bool{}
+	for _, place := range append(d.host.Places(), d.storeDir) {
+		if rel, ok := abspath.Below(dir, place); ok && rel != "" {
+			ours[rel] = true
+		}
+	}
+	if len(ours)+len(f.Exclude) == 0 {
+		return nil
+	}
+	rules := ignore.Parse([]byte(strings.Join(rawtext.Strings(f.Exclude), "\n")))
+	return func(path string, isDir bool) bool {
+		excluded, _ := rules.Match(path, isDir)
+		return excluded || ours[path]
+	}
+}
+
+// orIgnoredDirs extends skip to the directories in dir that git ignores.
+func orIgnoredDirs(skip skipFunc, dir string) skipFunc {
+	ignored := changeset.IgnoredDirs(dir)
+	return func(path string, isDir bool) bool { return skip != nil && skip(path, isDir) || isDir && ignored(path) }
+}
+
+// countDelay is how long an import runs before its files are counted. Most
+// imports are over sooner, and should not pay for a progress bar.
+const countDelay = time.Second
+
+// startProgress returns a function that reports an import's progress, and one to
+// call when it ends. The total is lastTotal until the files have been counted.
+func startProgress(ctx context.Context, dir string, lastTotal int64, skip skipFunc) (func(int64, int64), func()) {
+	var total atomic.Int64
+	total.Store(lastTotal)
+	counting, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(countDelay, func() {
+		if n, err := countFiles(counting, dir, skip); err == nil {
+			total.Store(n)
+		}
+	})
+	report := func(files, bytes int64) {
+		notify.Advance(ctx, notify.Progress{Action: "importing", Files: files, Bytes: bytes, TotalFiles: total.Load()})
+	}
+	stop := func() {
+		timer.Stop()
+		cancel()
+	}
+	return report, stop
+}
+
+// countFiles counts the names under dir. It enters no mount, since this very
+// process may be serving it.
+func countFiles(ctx context.Context, dir string, skip skipFunc) (n int64, err error) {
+	table, _ := mounttab.Own() // Where there is no mount table, snapfs mounts nothing.
+	mounts := mounttab.Below(table, dir)
+	err = filepath.WalkDir(dir, func(path string, d fs.DirEntry, err error) error {
+		rel, _ := abspath.Below(dir, path)
+		if err != nil || rel == "" {
+			return ctx.Err() // The import reports what cannot be read.
+		}
+		n++
+		if d.IsDir() && (slices.Contains(mounts, path) || skip != nil && skip(rel, true)) {
+			return fs.SkipDir
+		}
+		return ctx.Err()
+	})
+	return n, err
+}
+
+// NoteWarnings lists warnings about paths under a headline, if there are any.
+func NoteWarnings(ctx context.Context, headline string, warnings []snapshot.Warning) {
+	if len(warnings) == 0 {
+		return
+	}
+	lines := make([]string, len(warnings))
+	for i, w := range warnings {
+		lines[i] = phrase.Quote(w.Path) + ": " + w.Reason
+	}
+	notify.Notef(ctx, "%s%s", headline, phrase.List(lines))
+}
