@@ -38,11 +38,9 @@ func FuzzSettings(f *testing.F) {
 	f.Add(`{"model":"m","hooks":{"Stop":[{"hooks":[{"command":"snapfs hook claude"},{"command":"theirs"}]},7],"Other":1}}`)
 	f.Fuzz(func(t *testing.T, text string) {
 		a := agents()[0]
-		install := func(hooks *object) (bool, error) {
-			return a.merge(hooks, object{{key: "Stop", value: a.group("snapfs hook claude"+commandEnd, time.Minute)}})
-		}
+		wanted := []eventGroup{a.group("Stop", "snapfs hook claude"+commandEnd, time.Minute)}
 		var before, after map[string]json.RawMessage
-		edited, err := editHooks([]byte(text), install)
+		edited, err := a.editText([]byte(text), wanted)
 		if edited == nil || err != nil || json.Unmarshal([]byte(text), &before) != nil {
 			return
 		}
@@ -50,11 +48,11 @@ func FuzzSettings(f *testing.F) {
 			t.Fatalf("it became %s", edited)
 		}
 		for key, value := range before {
-			if key != hooksKey && string(value) != string(after[key]) {
+			if key != "hooks" && string(value) != string(after[key]) {
 				t.Fatalf("the user's %q became %s", key, after[key])
 			}
 		}
-		if again, err := editHooks(edited, install); again != nil || err != nil {
+		if again, err := a.editText(edited, wanted); again != nil || err != nil {
 			t.Fatalf("a second install made %s of %s: %v", again, edited, err)
 		}
 	})

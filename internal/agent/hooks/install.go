@@ -1,12 +1,15 @@
 package hooks
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
@@ -39,23 +42,20 @@ func (a Agent) Install(file string, setup Setup) (bool, error) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
-	// The shell's own status covers a snapfs that is missing, too old or killed.
+	// With "|| true", a snapfs that is missing, too old or killed cannot block the agent.
 	command := strings.Join(words, " ") + commandEnd
-	var wanted object
+	var wanted []eventGroup
 	for _, e := range a.events {
-		wanted.set(e.name, a.group(command, setup.Deadline+slack))
+		wanted = append(wanted, a.group(e.name, command, setup.Deadline))
 	}
 	if setup.Worktrees {
-		wanted.set(worktreeCreate, a.group(command, worktreeDeadline+slack))
-		wanted.set(worktreeRemove, a.group(command, worktreeDeadline+slack))
+		wanted = append(wanted, a.group(worktreeCreate, command, worktreeDeadline), a.group(worktreeRemove, command, worktreeDeadline))
 	}
-	return editSettings(file, func(hooks *object) (bool, error) { return a.merge(hooks, wanted) })
+	return a.editSettings(file, wanted)
 }
 
 // Uninstall takes the hooks out of a file of settings, and reports whether it had any.
-func (a Agent) Uninstall(file string) (bool, error) {
-	return editSettings(file, func(hooks *object) (bool, error) { return a.merge(hooks, nil) })
-}
+func (a Agent) Uninstall(file string) (bool, error) { return a.editSettings(file, nil) }
 
 const commandEnd = " || true"
 
@@ -63,62 +63,101 @@ func needsQuotes(r rune) bool {
 	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-", r)
 }
 
-// group is an entry in an event's list. With no matcher it is for every tool.
-func (a Agent) group(command string, timeout time.Duration) json.RawMessage {
-	hook := object{
-		{key: "type", value: encodeString("command")},
-		{key: "command", value: encodeString(command)},
-		{key: "timeout", value: json.RawMessage(strconv.FormatInt(int64(timeout/a.timeUnit), 10))},
-	}
-	return object{{key: "hooks", value: encodeList([]json.RawMessage{hook.encode()})}}.encode()
+// eventGroup is the entry, in JSON, that snapfs wants in one event's list.
+type eventGroup struct {
+	event string
+	group []byte
 }
 
-// merge leaves, of snapfs's groups, only the wanted one of each event.
-func (a Agent) merge(hooks *object, wanted object) (changed bool, err error) {
-	for _, m := range slices.Concat(*hooks, wanted) {
-		var groups []json.RawMessage
-		want := wanted.index(m.key)
-		if err := hooks.get(m.key, &groups); err != nil && want >= 0 {
-			return false, fmt.Errorf("hooks.%s is not a list", m.key)
-		}
-		kept, at := a.withoutOurs(groups)
-		if want >= 0 {
-			kept = slices.Insert(kept, at, wanted[want].value)
-		}
-		if !sameJSON(encodeList(kept), encodeList(groups)) {
-			hooks.set(m.key, encodeList(kept))
-			changed = true
-		}
-	}
-	return changed, nil
+// group has no matcher, and so applies to every tool.
+func (a Agent) group(event, command string, deadline time.Duration) eventGroup {
+	const form = `{"hooks":[{"type":"command","command":%s,"timeout":%d}]}`
+	return eventGroup{event, fmt.Appendf(nil, form, hujson.String(command), int64((deadline+slack)/a.timeUnit))}
 }
 
-// withoutOurs drops snapfs's hooks, and the groups that held nothing else. It
-// also returns where the last of those stood, or else the end.
-func (a Agent) withoutOurs(groups []json.RawMessage) (kept []json.RawMessage, at int) {
-	at = -1
-	for _, raw := range groups {
-		var group object
-		var hooks []json.RawMessage
-		if json.Unmarshal(raw, &group) != nil || group.get("hooks", &hooks) != nil || !slices.ContainsFunc(hooks, a.ours) {
-			kept = append(kept, raw)
-		} else if hooks = slices.DeleteFunc(hooks, a.ours); len(hooks) > 0 {
-			group.set("hooks", encodeList(hooks))
-			kept = append(kept, group.encode())
-		} else {
-			at = len(kept)
-		}
+// How deeply each part of the settings is nested.
+const hooksDepth, eventDepth, groupDepth = 1, 2, 3
+
+// merge makes the wanted groups the only hooks of snapfs in the settings. A list
+// or an object that this leaves empty is removed, unless it holds a comment.
+func (a Agent) merge(l layout, settings *hujson.Object, wanted []eventGroup) error {
+	if len(wanted) > 0 {
+		l.addMember(settings, "hooks", new(hujson.Object), hooksDepth)
 	}
+	at := findMember(settings, "hooks")
 	if at < 0 {
-		at = len(kept)
+		return nil
 	}
-	return kept, at
+	hooks, ok := settings.Members[at].Value.Value.(*hujson.Object)
+	if !ok {
+		return errors.New("hooks: it is not a JSON object")
+	}
+	groupAt := map[int][]byte{}
+	for _, w := range wanted {
+		l.addMember(hooks, w.event, new(hujson.Array), eventDepth)
+		i := findMember(hooks, w.event)
+		list := &hooks.Members[i].Value
+		if list.Value.Kind() == 'n' { // null
+			list.Value = new(hujson.Array)
+		}
+		if list.Value.Kind() != '[' {
+			return fmt.Errorf("hooks.%s is not a list", w.event)
+		}
+		groupAt[i] = w.group
+	}
+	hadEvents := len(hooks.Members) > 0
+	for i, m := range slices.Backward(hooks.Members) {
+		groups, ok := m.Value.Value.(*hujson.Array)
+		if !ok {
+			continue
+		}
+		hadGroups := len(groups.Elements) > 0
+		a.mergeEvent(l, groups, groupAt[i])
+		if hadGroups && len(groups.Elements) == 0 && !hasComment(groups.AfterExtra) {
+			hooks.Members = removeItem(l, hooks.Members, &hooks.AfterExtra, i)
+		}
+	}
+	if hadEvents && len(hooks.Members) == 0 && !hasComment(hooks.AfterExtra) {
+		settings.Members = removeItem(l, settings.Members, &settings.AfterExtra, at)
+	}
+	return nil
 }
 
-// ours tells a hook that does nothing but run "snapfs hook AGENT".
-func (a Agent) ours(raw json.RawMessage) bool {
+// mergeEvent removes snapfs's hooks from one event's groups. Unless want is nil,
+// it replaces the last group that held nothing else, or is appended.
+func (a Agent) mergeEvent(l layout, groups *hujson.Array, want []byte) {
+	for i, group := range slices.Backward(groups.Elements) {
+		found := group.Find("/hooks")
+		if found == nil {
+			continue
+		}
+		hooks, ok := found.Value.(*hujson.Array)
+		switch {
+		case !ok || len(hooks.Elements) == 0:
+		case slices.ContainsFunc(hooks.Elements, func(hook hujson.Value) bool { return !a.ours(hook) }):
+			for j, hook := range slices.Backward(hooks.Elements) {
+				if a.ours(hook) {
+					hooks.Elements = removeItem(l, hooks.Elements, &hooks.AfterExtra, j)
+				}
+			}
+		case want == nil:
+			groups.Elements = removeItem(l, groups.Elements, &groups.AfterExtra, i)
+		default:
+			if !bytes.Equal(plainJSON(group), want) {
+				groups.Elements[i].Value = l.format(want, groupDepth)
+			}
+			want = nil
+		}
+	}
+	if want != nil {
+		groups.Elements = appendItem(l, groups.Elements, &groups.AfterExtra, hujson.Value{Value: l.format(want, groupDepth)}, groupDepth)
+	}
+}
+
+// ours reports whether a hook does nothing but run "snapfs hook AGENT".
+func (a Agent) ours(value hujson.Value) bool {
 	var hook struct{ Command string }
-	if json.Unmarshal(raw, &hook) != nil {
+	if json.Unmarshal(plainJSON(value), &hook) != nil {
 		return false
 	}
 	program, flags, found := strings.Cut(strings.TrimSuffix(hook.Command, commandEnd)+" ", " hook "+a.Name+" ")

@@ -2,7 +2,6 @@ package hooks
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/tailscale/hujson"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
@@ -40,8 +41,9 @@ func (a Agent) Settings(dir, home string, local bool) (string, error) {
 	return filepath.Join(dir, name), nil
 }
 
-// editSettings rewrites the hooks in a file of JSON if edit changes them.
-func editSettings(file string, edit func(hooks *object) (bool, error)) (bool, error) {
+// editSettings makes wanted the only hooks of snapfs in a file, and reports
+// whether that changed it.
+func (a Agent) editSettings(file string, wanted []eventGroup) (bool, error) {
 	old, err := os.ReadFile(file)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, err
@@ -49,9 +51,9 @@ func editSettings(file string, edit func(hooks *object) (bool, error)) (bool, er
 	if _, linkErr := os.Readlink(file); err != nil && linkErr == nil {
 		return false, fmt.Errorf("%s is a symlink that leads nowhere\nMake the file that it names, or remove it, and try again", phrase.Quote(file))
 	}
-	edited, err := editHooks(old, edit)
+	edited, err := a.editText(old, wanted)
 	if err != nil {
-		return false, fmt.Errorf("cannot understand %s: %w\nNothing was changed. Make it plain JSON, with no comments, and try again", phrase.Quote(file), err)
+		return false, fmt.Errorf("cannot understand %s: %w\nNothing was changed. Make it valid JSON in UTF-8, and try again", phrase.Quote(file), err)
 	}
 	if edited == nil {
 		return false, nil
@@ -62,75 +64,31 @@ func editSettings(file string, edit func(hooks *object) (bool, error)) (bool, er
 	return true, nil
 }
 
-// editHooks returns the settings with their hooks edited, or nil if those stay.
-func editHooks(file []byte, edit func(*object) (bool, error)) ([]byte, error) {
+// editText returns the edited settings, or nil if they need no change. All other
+// bytes stay, since the file is the user's and often under version control.
+func (a Agent) editText(file []byte, wanted []eventGroup) ([]byte, error) {
 	text := bytes.TrimPrefix(file, []byte("\ufeff"))
+	mark := file[:len(file)-len(text)]
 	if len(bytes.TrimSpace(text)) == 0 {
-		file, text = []byte("{}\n"), []byte("{}\n")
+		text = []byte("{}\n")
 	}
-	var settings, hooks object
-	if err := json.Unmarshal(text, &settings); err != nil {
-		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-			err = fmt.Errorf("line %d: %w", 1+bytes.Count(text[:syntax.Offset], []byte("\n")), err)
-		}
+	// hujson wants a line end after a // comment, even on the last line.
+	root, err := hujson.Parse(slices.Concat(text, []byte("\n")))
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	settings, ok := root.Value.(*hujson.Object)
+	if !ok {
+		return nil, errors.New("it is not a JSON object")
+	}
+	if err := a.merge(layoutOf(text), settings, wanted); err != nil {
 		return nil, err
 	}
-	if err := settings.get(hooksKey, &hooks); err != nil {
-		return nil, fmt.Errorf("hooks: %w", err)
+	edited := bytes.TrimSuffix(root.Pack(), []byte("\n"))
+	if bytes.Equal(edited, text) {
+		return nil, nil
 	}
-	if changed, err := edit(&hooks); err != nil || !changed {
-		return nil, err
-	}
-	return splice(file, settings, hooks)
-}
-
-const hooksKey = "hooks"
-
-// splice puts hooks into the text that settings were read from. All other bytes
-// stay, since the file is the user's and often under version control.
-func splice(file []byte, settings, hooks object) ([]byte, error) {
-	open, indent, newline := bytes.IndexByte(file, '{'), indentOf(file[bytes.IndexByte(file, '{'):]), "\n"
-	if bytes.Contains(file, []byte("\r\n")) {
-		newline = "\r\n"
-	}
-	var indented bytes.Buffer
-	if err := json.Indent(&indented, hooks.encode(), indent, indent); err != nil {
-		return nil, err
-	}
-	value := strings.ReplaceAll(indented.String(), "\n", newline)
-	added := newline + indent + string(encodeString(hooksKey)) + ": " + value
-	end := func(i int) int { return open + settings[i].end }
-	replace := func(from, to int, with string) ([]byte, error) {
-		return slices.Concat(file[:from], []byte(with), file[to:]), nil
-	}
-	switch i, last, closing := settings.index(hooksKey), len(settings)-1, bytes.LastIndexByte(file, '}'); {
-	case last < 0:
-		return replace(open+1, closing, added+newline)
-	case i < 0:
-		return replace(end(last), end(last), ","+added)
-	case len(hooks) > 0:
-		return replace(end(i)-len(settings[i].value), end(i), value)
-	case last == 0:
-		return replace(open+1, closing, "")
-	case i == 0:
-		return replace(open+1, end(i)+bytes.IndexByte(file[end(i):], ',')+1, "")
-	default:
-		return replace(end(i-1), end(i), "")
-	}
-}
-
-func indentOf(data []byte) string {
-	for line := range bytes.Lines(data) {
-		if n := len(line) - len(bytes.TrimLeft(line, " \t")); n > 0 {
-			return string(line[:n])
-		}
-	}
-	return "  "
-}
-
-func sameJSON(a, b []byte) bool {
-	var x, y bytes.Buffer
-	return json.Compact(&x, a) == nil && json.Compact(&y, b) == nil && bytes.Equal(x.Bytes(), y.Bytes())
+	return slices.Concat(mark, edited), nil
 }
 
 // replaceFile writes a file all at once, keeping its mode, its owner and any symlink to it.

@@ -9,6 +9,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/tailscale/hujson"
+
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
@@ -42,6 +44,56 @@ func TestOtherSettingsKeepTheirBytes(t *testing.T) {
 		if after, _ := os.ReadFile(file); string(after) != before {
 			t.Errorf("%q came back as %q", before, after)
 		}
+	}
+}
+
+func TestCommentsAndLayoutStay(t *testing.T) {
+	for _, before := range []string{
+		"// top\n{\n  \"a\": 1 // about a\n}\n// bottom",
+		"{\r\n\t/* first */\r\n\t\"a\": [1, 2,], // about a\r\n}\r\n",
+		"{\n  // nothing yet\n}\n",
+		"{\n  \"hooks\": {\n    // none yet\n  }\n}\n",
+		`{
+  "hooks": { // mine
+    "BeforeTool": [
+      // the linter
+      {"hooks": [{"command": "lint" /* quick */}]} // keep it
+    ],
+    "Other": [],
+  },
+}`,
+	} {
+		file := filepath.Join(t.TempDir(), "settings.json")
+		disktest.Must(t, os.WriteFile(file, []byte(before), 0o600))
+		agent, with := install(t, file)
+		root, err := hujson.Parse(append(with, '\n'))
+		if err != nil || root.Find("/hooks/AfterTool/0/hooks/0/command") == nil {
+			t.Fatalf("%q became %s (%v)", before, with, err)
+		}
+		for line := range strings.Lines(before) {
+			// A line may gain a comma before its comment.
+			if !strings.Contains(strings.ReplaceAll(string(with), ",", ""), strings.ReplaceAll(line, ",", "")) {
+				t.Errorf("the line %q is not in %s", line, with)
+			}
+		}
+		if _, again := install(t, file); !bytes.Equal(again, with) {
+			t.Errorf("a second install made %s of %s", again, with)
+		}
+		_, err = agent.Uninstall(file)
+		disktest.Must(t, err)
+		if after, _ := os.ReadFile(file); string(after) != before {
+			t.Errorf("%q came back as %q", before, after)
+		}
+	}
+}
+
+func TestACommentDoesNotSwallowTheNextHook(t *testing.T) {
+	const before = `{"hooks": {"BeforeTool": [{"hooks": [ // both
+{"command": "snapfs hook gemini"}, {"command": "lint"}]}]}}`
+	after, err := Agent{Name: "gemini"}.editText([]byte(before), nil)
+	disktest.Must(t, err)
+	if want := strings.Replace(before, `{"command": "snapfs hook gemini"},`, "", 1); string(after) != want {
+		t.Errorf("it became %s", after)
 	}
 }
 

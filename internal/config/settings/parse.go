@@ -27,7 +27,10 @@ func (e entry) name() string { return phrase.Quote(strings.Join(e.key, ".")) }
 // parse lists a file's tables and values in order. A decoder would lose the
 // lines, which the errors need.
 func parse(file string, data []byte) ([]entry, error) {
-	data = plainText(data)
+	data, err := plainText(data)
+	if err != nil {
+		return nil, place{file: file}.errorf("cannot be decoded: %v\nSave the file as UTF-8.", err)
+	}
 	for i, line := range bytes.Split(data, []byte("\n")) {
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
 			return nil, place{file, i + 1}.errorf("this is not UTF-8 text\nSave the file as UTF-8.")

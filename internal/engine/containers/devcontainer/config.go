@@ -3,6 +3,7 @@
 package devcontainer
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,13 +12,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tailscale/hujson"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 const (
-	configDir  = ".devcontainer"
-	configName = "devcontainer.json"
-	maxConfig  = 1 << 20
+	configDir   = ".devcontainer"
+	configName  = "devcontainer.json"
+	maxConfig   = 1 << 20
+	maxBrackets = 10_000
 )
 
 // Config is a devcontainer's place in a tree.
@@ -116,7 +121,7 @@ func (t Tree) OwnFiles(c Config) ([]string, error) {
 		Build                                            struct{ Dockerfile any }
 		Features                                         map[string]any
 	}
-	if err := json.Unmarshal(plainJSON(data), &config); err != nil {
+	if err := decode(data, &config); err != nil {
 		return nil, fmt.Errorf("%s is malformed: %w", c.File, err)
 	}
 	top := snapshot.Join(c.Folder, configDir)
@@ -168,35 +173,20 @@ func texts(value any) (all []string) {
 	return all
 }
 
-// plainJSON drops comments and trailing commas.
-func plainJSON(data []byte) []byte {
-	var out []byte
-	comma := -1 // where one stands that nothing has followed yet
-	for rest := strings.TrimPrefix(string(data), "\ufeff"); rest != ""; {
-		n := 1
-		switch {
-		case strings.HasPrefix(rest, "//"):
-			_, rest, _ = strings.Cut(rest, "\n")
-			continue
-		case strings.HasPrefix(rest, "/*"):
-			_, rest, _ = strings.Cut(rest[2:], "*/")
-			continue
-		case rest[0] == '"':
-			for ; n < len(rest) && rest[n] != '"'; n++ {
-				if rest[n] == '\\' {
-					n++
-				}
-			}
-			n = min(n+1, len(rest))
-		case (rest[0] == '}' || rest[0] == ']') && comma >= 0:
-			out[comma] = ' '
-		}
-		if rest[0] == ',' {
-			comma = len(out)
-		} else if rest[0] > ' ' {
-			comma = -1
-		}
-		out, rest = append(out, rest[:n]...), rest[n:]
+// decode reads JSON that may have comments and trailing commas.
+func decode(data []byte, v any) error {
+	// hujson has no limit on nesting, and a stack overflow would end the daemon.
+	if bytes.Count(data, []byte("["))+bytes.Count(data, []byte("{")) > maxBrackets {
+		return fmt.Errorf("it has more than %d lists and objects", maxBrackets)
 	}
-	return out
+	data, err := unicode.UTF8BOM.NewDecoder().Bytes(data)
+	if err != nil {
+		return err
+	}
+	// hujson wants a line end after a // comment, even on the last line.
+	data, err = hujson.Standardize(append(data, '\n'))
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, v)
 }
