@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/doctor"
+	"github.com/snapfs-go/snapfs/internal/doctor"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/ui/render"

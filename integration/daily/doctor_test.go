@@ -11,7 +11,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/doctor"
+	"github.com/snapfs-go/snapfs/internal/doctor"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
