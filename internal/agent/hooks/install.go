@@ -72,7 +72,7 @@ type eventGroup struct {
 // group has no matcher, and so applies to every tool.
 func (a Agent) group(event, command string, deadline time.Duration) eventGroup {
 	const form = `{"hooks":[{"type":"command","command":%s,"timeout":%d}]}`
-	return eventGroup{event, fmt.Appendf(nil, form, hujson.String(command), int64((deadline+slack)/a.timeUnit))}
+	return eventGroup{event, fmt.Appendf(nil, form, []byte(hujson.String(command)), int64((deadline+slack)/a.timeUnit))}
 }
 
 // How deeply each part of the settings is nested.

@@ -36,10 +36,12 @@ func (l layout) lineBreak(depth int) []byte {
 }
 
 // format lays out valid JSON for a place that is depth levels deep.
-func (l layout) format(value []byte, depth int) hujson.Literal {
+func (l layout) format(value []byte, depth int) hujson.ValueTrimmed {
+	// Both calls fail only for invalid JSON.
 	var out bytes.Buffer
-	_ = json.Indent(&out, value, "", l.indent) // it fails only for invalid JSON
-	return bytes.ReplaceAll(out.Bytes(), []byte("\n"), l.lineBreak(depth))
+	_ = json.Indent(&out, value, "", l.indent)
+	v, _ := hujson.Parse(bytes.ReplaceAll(out.Bytes(), []byte("\n"), l.lineBreak(depth)))
+	return v.Value
 }
 
 // plainJSON returns a value without comments or spaces.
