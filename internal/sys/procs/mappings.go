@@ -19,7 +19,9 @@ func FlushMappings(dir string) (writable []string, _ error) {
 	}
 	mapped := map[string]bool{}
 	for _, pid := range all() {
-		addSharedMappings(mapped, pid, root)
+		if mayMap(pid, root.device) {
+			addSharedMappings(mapped, pid, root)
+		}
 	}
 	var files []string
 	for _, path := range slices.Sorted(maps.Keys(mapped)) {
