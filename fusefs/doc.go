@@ -8,4 +8,43 @@
 //
 // This is a building block of the engine. A runner needs only the root package,
 // snapfs, and package strategy.
+//
+// # Locks
+//
+// They are taken in this order:
+//
+//   - cutMu orders the cuts. It is held for a whole cut or swap, and never by a
+//     request.
+//   - The freeze keeps changes out of a swap. It is held for the swap's cut, plan
+//     and exchange, while reads go on.
+//   - mu guards all nodes and blocks. It is held for work in memory, and to load a
+//     directory or one block that is to change, but never for a write to the store
+//     or a notification.
+//
+// # Requests
+//
+// Package internal/sys/fuseconn owns the device. One goroutine reads the kernel's
+// requests and answers the quick ones itself. A request that must wait, as for the
+// freeze, first starts another reader.
+//
+// # Saving
+//
+// A cut lists what changed under mu, stores it without the lock, and then drops
+// what it saved from the view. A writer copies any block that the cut still holds,
+// so a failed cut loses nothing.
+//
+// Changed blocks share one memory budget for each store. Workers store new data
+// once 1 MiB waits. Rewritten blocks wait for the next cut, since they are likely
+// to change again. A writer that finds the budget spent stores its own sandbox's
+// blocks.
+//
+// # Reading
+//
+// A program that reads a directory's files in the order of its listing gets each
+// next file's first block decoded while it is busy with the last. The last four
+// blocks that were read in part stay decoded, since the kernel reads a file back
+// page by page after unaligned writes.
+//
+// The first hard-linked file that is met loads all of them, with all their names,
+// and they stay in memory.
 package fusefs
