@@ -28,7 +28,15 @@ func Identify(path string) (record.DirID, error) {
 	if !known || st.Mask&unix.STATX_BTIME == 0 || st.Btime.Sec == 0 {
 		return "", nil
 	}
-	return record.DirID(fmt.Sprintf("%d@%d.%09d", st.Ino, st.Btime.Sec, st.Btime.Nsec)), nil
+	id := fmt.Sprintf("%d@%d.%09d", st.Ino, st.Btime.Sec, st.Btime.Nsec)
+	// The top of a btrfs snapshot has the inode number and the time of birth of
+	// its source's. Only the filesystem id, which names the subvolume, differs.
+	const subvolumeIno = 256
+	var volume unix.Statfs_t
+	if st.Ino == subvolumeIno && unix.Fstatfs(fd, &volume) == nil && uint32(volume.Type) == unix.BTRFS_SUPER_MAGIC {
+		id += subvolumeMark + fmt.Sprintf("%08x%08x", uint32(volume.Fsid.Val[0]), uint32(volume.Fsid.Val[1]))
+	}
+	return record.DirID(id), nil
 }
 
 // OnlyCopyFromBefore reports whether the file at path has one name, and is known

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -15,6 +16,21 @@ import (
 
 // ErrReplaced reports that another directory has taken a place's path.
 var ErrReplaced = errors.New("another directory has taken its place")
+
+// subvolumeMark begins the part of an identity that names a btrfs subvolume. That
+// part is stored only for a directory that a driver has replaced, so that other
+// records stay as older versions of snapfs write and expect them.
+const subvolumeMark = "/"
+
+func withoutSubvolume(id record.DirID) record.DirID {
+	short, _, _ := strings.Cut(string(id), subvolumeMark)
+	return record.DirID(short)
+}
+
+// isReplaced reports whether the directory with the identity id is known not to be p's.
+func isReplaced(p record.Place, id record.DirID) bool {
+	return p.DirID != "" && p.DirID != id && p.DirID != withoutSubvolume(id)
+}
 
 // Take makes the place's directory if it is missing. It returns the place as it
 // is now, and the names in it. It refuses a place on which a sandbox is mounted.
@@ -36,13 +52,15 @@ func Take(p record.Place) (record.Place, []string, error) {
 		}
 		p.Made = true
 		id, err = Identify(path)
-	case p.DirID != "" && p.DirID != id:
+	case isReplaced(p, id):
 		p.Made = false
 	}
 	if err != nil {
 		return p, nil, err
 	}
-	p.DirID = id
+	if p.DirID != id {
+		p.DirID = withoutSubvolume(id)
+	}
 	names, err := namesIn(path)
 	return p, names, err
 }
@@ -60,7 +78,7 @@ func TakeEmpty(p record.Place) (record.Place, error) {
 // Check fails if the place's directory is missing, or is known to be another.
 func Check(p record.Place) error {
 	id, err := Identify(string(p.Path))
-	if err == nil && p.DirID != "" && id != p.DirID {
+	if err == nil && isReplaced(p, id) {
 		return ErrReplaced
 	}
 	return err
@@ -103,7 +121,7 @@ func holdsSandbox(dir string) bool {
 // HomeAt describes the store in dir.
 func HomeAt(dir string) record.Home {
 	id, _ := Identify(dir) // Without an identity, a store is known by its path.
-	return record.Home{Path: api.Text(dir), ID: id}
+	return record.Home{Path: api.Text(dir), ID: withoutSubvolume(id)}
 }
 
 // IsCopy reports whether here is a copy of the store first, rather than that

@@ -1,6 +1,7 @@
 package realdir
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -36,4 +37,18 @@ func TestPlaceFromAnImageKeepsItsIdentity(t *testing.T) {
 	disktest.Must(t, err)
 	disktest.Must(t, os.WriteFile(filepath.Join(path, "f"), nil, 0o644))
 	disktest.Must(t, Check(place))
+}
+
+func TestClearDeletesNothingAroundAMount(t *testing.T) {
+	testenv.Root(t)
+	top := t.TempDir()
+	point := filepath.Join(top, "point")
+	disktest.Must(t, os.Mkdir(point, 0o755))
+	disktest.Must(t, unix.Mount("tmpfs", point, "tmpfs", 0, "mode=755"))
+	t.Cleanup(func() { disktest.Must(t, unix.Unmount(point, unix.MNT_DETACH)) })
+	disktest.Write(t, top, "a=1", "point/b=2")
+	if err := Clear(top); !errors.Is(err, api.ErrBusy) {
+		t.Errorf("Clear gave %v", err)
+	}
+	holds(t, top, "a=1", "point/b=2")
 }
