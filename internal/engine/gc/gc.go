@@ -27,8 +27,9 @@ type Sandbox interface {
 	// Lock keeps out the calls that change the sandbox. It fails once that is removed.
 	Lock(context.Context) error
 	Unlock()
-	// Present saves the working tree, without syncing.
-	Present(context.Context) (snapshot.Entry, error)
+	// Save stores the working tree, without syncing. It may be called while a write
+	// to the mount is being served, so it must not wait for the kernel.
+	Save(context.Context) (snapshot.Entry, error)
 	// Unsaved says whether snapfs serves the sandbox's mount, and how much that holds in memory.
 	Unsaved() (bytes int64, mounted bool)
 	// Live names what the sandbox uses and its record does not name.
@@ -232,7 +233,7 @@ func (c *Collector) SaveMounts(ctx context.Context) (failure error) {
 		if reserve := c.cfg.Store.Urgent(); unsaved <= reserve {
 			s.Record().Credit.Store(reserve)
 		}
-		if _, err := s.Present(ctx); err != nil && !IsFull(failure) {
+		if _, err := s.Save(ctx); err != nil && !IsFull(failure) {
 			failure = err
 		}
 		s.Record().Credit.Store(0)

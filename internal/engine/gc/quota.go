@@ -69,7 +69,7 @@ func (q *Quota) recount() error {
 	defer rec.Store.Pin()()
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	if _, err := q.sandbox.Present(q.life); err != nil {
+	if _, err := q.sandbox.Save(q.life); err != nil {
 		return err
 	}
 	st, before := rec.State(), rec.Added.Load()
