@@ -36,9 +36,62 @@ linters:
           deny:
             - { pkg: github.com/snapfs-go/snapfs/internal/rpc/server, desc: *down }
         engine:
-          files: ["!$test", "!${base-path}/internal/{server,engine}/**", "${base-path}/{internal,strategy,fusefs,container,changeset,snapshot,cas}/**"]
+          files: ["!$test", "!${base-path}/internal/{rpc/server,engine}/**", "${base-path}/{internal,strategy,fusefs,container,changeset,snapshot,cas}/**"]
           deny:
             - { pkg: github.com/snapfs-go/snapfs/internal/engine, desc: *down }
+        # Each part of the engine may import only the parts that it allows.
+        engine-steps:
+          files: ["!$test", "${base-path}/internal/engine/steps/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/containers
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: &parts [{ pkg: github.com/snapfs-go/snapfs/internal/engine, desc: *down }]
+        engine-gc:
+          files: ["!$test", "${base-path}/internal/engine/gc/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/realdir
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: *parts
+        engine-history:
+          files: ["!$test", "${base-path}/internal/engine/history/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/containers
+            - github.com/snapfs-go/snapfs/internal/engine/workspace
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: *parts
+        engine-containers:
+          files: ["!$test", "${base-path}/internal/engine/containers/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/record
+            - github.com/snapfs-go/snapfs/internal/engine/containers
+          deny: *parts
+        engine-workspace:
+          files: ["!$test", "${base-path}/internal/engine/workspace/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/realdir
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: *parts
+        engine-realdir:
+          files: ["!$test", "${base-path}/internal/engine/realdir/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: *parts
+        engine-record:
+          files: ["!$test", "${base-path}/internal/engine/record/**"]
+          list-mode: lax
+          deny: *parts
+        engine-remote:
+          files: ["!$test", "${base-path}/internal/engine/remote/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/remote
+          deny: *parts
         strategies:
           files: ["!$test", "${base-path}/{fusefs,container,changeset}/**"]
           deny:
@@ -63,7 +116,7 @@ linters:
           deny:
             - { pkg: github.com/snapfs-go/snapfs/snapshot, desc: cas knows nothing of files }
         thin-client:
-          files: ["!$test", "${base-path}/cmd/snapfs/**", "${base-path}/internal/{client,api}/**"]
+          files: ["!$test", "${base-path}/cmd/snapfs/**", "${base-path}/internal/rpc/{client,api}/**"]
           deny:
             - { pkg: github.com/docker, desc: &thin "every command pays for its start-up; the daemon does this work" }
             - { pkg: github.com/hanwen/go-fuse, desc: *thin }

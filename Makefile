@@ -53,18 +53,23 @@ dist: share
 	done
 	cd dist && sha256sum snapfs* >SHA256SUMS
 
+# These packages run under the race detector instead of without it. SQLite is generated
+# Go that would take minutes to optimise and instrument.
+RACED := cas|snapshot|fusefs|internal/engine(/.*)?|internal/rpc/server
+GORACE_TEST = CGO_ENABLED=1 go test -timeout 15m -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-N -l -race=false'
+
 test:
 	@scripts/dependencies.sh test
 	umask 022 && packages=$$(go list -buildvcs=false ./...) && \
-		CGO_ENABLED=0 go test -timeout 15m $$(echo "$$packages" | grep -Ev '^$(MODULE)/(snapshot|fusefs)$$')
-	umask 022 && CGO_ENABLED=1 go test -timeout 10m -race ./cas ./snapshot ./fusefs
+		CGO_ENABLED=0 go test -timeout 20m $$(echo "$$packages" | grep -Ev '^$(MODULE)/($(RACED))$$') && \
+		$(GORACE_TEST) $$(echo "$$packages" | grep -E '^$(MODULE)/($(RACED))$$')
 
-# These two compile every dependency again, which takes minutes. SQLite is generated
-# Go that would take as long again to optimise and instrument.
+# The linked API under the race detector too.
 race:
 	@scripts/dependencies.sh test
-	CGO_ENABLED=1 go test -timeout 15m -race -gcflags='github.com/ncruces/go-sqlite3-wasm/...=-N -l -race=false' . ./internal/engine ./internal/rpc/server
+	$(GORACE_TEST) . ./internal/engine/... ./internal/rpc/server
 
+# This compiles every dependency again, which takes minutes.
 macos:
 	CGO_ENABLED=0 GOOS=darwin go vet -gcflags='all=-N -l' ./...
 
@@ -97,7 +102,7 @@ cover:
 fuzz:
 	scripts/fuzz.sh $(FUZZTIME)
 
-# docs/guarantees.md describes these two.
+# docs/testing.md describes these two.
 stress:
 	@scripts/dependencies.sh stress
 	SNAPFS_TEST_STRESS=$(STRESSTIME) SNAPFS_TEST_LIMIT=1h go test -count=1 -v -timeout 0 -run '^TestStress$$' ./integration/durability

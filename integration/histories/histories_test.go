@@ -26,7 +26,8 @@ var strategies = []string{
 }
 
 // historiesPerStore share a daemon, which saves starting and checking one for each.
-const historiesPerStore = 30
+// They share its time limit too, so they are few.
+const historiesPerStore = 10
 
 // telling holds seeds that reach rare states: a restore to a commit that was
 // undone (211), a fork there (68), a restore of what a later commit replaced (286),
@@ -38,7 +39,7 @@ func TestTellingHistories(t *testing.T) { playAll(t, telling) }
 
 func TestHistories(t *testing.T) {
 	first := setting(t, "SNAPFS_TEST_FIRST_SEED", 0)
-	seeds := make([]int, setting(t, "SNAPFS_TEST_HISTORIES", 2*historiesPerStore))
+	seeds := make([]int, setting(t, "SNAPFS_TEST_HISTORIES", 60))
 	for i := range seeds {
 		seeds[i] = first + i
 	}

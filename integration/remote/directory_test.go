@@ -239,7 +239,7 @@ func TestIgnoredFileChangedOnBothSides(t *testing.T) {
 	step(a, `echo theirs >.env`)
 	a.Snapfs("push", url)
 	b.Sh(`echo mine >$M/.env`)
-	ends(t, b.Try("snapfs", "pull", url, "job"), 0, "\n  .env\n", `"snapfs restore 1 PATH"`)
+	ends(t, b.Try("snapfs", "pull", url, "job"), 0, "\n  .env\n", `"snapfs restore 1 PATH`)
 	equal(t, "the unsaved file", b.Snapfs("cat", ".env"), "mine")
 	b.Snapfs("restore", "1", ".env")
 	equal(t, "the file after following the advice", b.Snapfs("cat", ".env"), "theirs")

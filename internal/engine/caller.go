@@ -75,8 +75,8 @@ func (e *Engine) aimAt(target *api.Target, m mounttab.Mount) error {
 	if !m.Run {
 		// The engine sees this mount as the caller does, so a project may live in
 		// it. Only a sandbox of a directory around it would be the wrong one.
-		s, err := e.choose(*target)
-		if err != nil || abspath.Within(s.path(), m.Point) || abspath.Within(s.source(), m.Point) {
+		s, err := e.sandboxes.choose(*target)
+		if err != nil || abspath.Within(s.rec.Path(), m.Point) || abspath.Within(s.rec.Source(), m.Point) {
 			return nil //nolint:nilerr // The call itself reports that it finds no sandbox.
 		}
 	}
@@ -94,7 +94,7 @@ func (e *Engine) refuseRemapped(mounts []mounttab.Mount, cwd, arg api.Text) erro
 	if !filepath.IsAbs(written) {
 		written = filepath.Join(string(cwd), written)
 	}
-	resolved, _, _ := e.hostPath(cwd, arg) // the call itself reports a bad path
+	resolved, _, _ := e.sandboxes.hostPath(cwd, arg) // the call itself reports a bad path
 	for _, m := range mounts {
 		if m.Run && (abspath.Within(filepath.Clean(written), m.Point) || abspath.Within(resolved, m.Point)) {
 			return api.Errorf(api.ErrUnsupported, "cannot use %s: inside this run it lies in the sandbox %s, but snapfs would use the real files\n"+

@@ -2,13 +2,15 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"slices"
-	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/realdir"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -19,151 +21,123 @@ func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome
 		if err := api.RefuseEmpty(req.Paths); err != nil {
 			return out, err
 		}
-		if d := s.delegate(); d != nil {
-			return d.commit(ctx, req)
-		}
-		if err := s.hasDirectory(); err != nil {
+		if s.work.Can().SelfManaged {
+			if len(req.Paths) > 0 || req.Force {
+				return out, s.work.RequireHistory("commit by path or by force")
+			}
+			t, changes, err := s.work.Delegate().Commit(ctx, req.DryRun)
+			out = s.outcome(t)
+			out.Changes = changes
 			return out, err
 		}
-		if err := s.fetchResults(ctx); err != nil {
+		if err := s.work.RequireDirectory(); err != nil {
 			return out, err
 		}
-		paths, err := s.treePaths(req.Cwd, req.Paths)
-		if err != nil {
+		if err := s.containers.FetchResults(ctx); err != nil {
 			return out, err
 		}
-		ctx, release, err := e.holdDir(ctx, s.source())
-		if err != nil {
+		c := committing{s: s, req: req}
+		if c.paths, err = s.paths.all(req.Cwd, req.Paths); err != nil {
 			return out, err
 		}
-		defer release()
-		err = replanning(func() (err error) {
-			out, err = s.commitOnce(ctx, paths, req)
+		err = s.changeSource(ctx, func(source *realdir.Locked, present snapshot.Entry) (err error) {
+			out, err = c.attempt(ctx, source, present)
 			return err
 		})
 		return out, err
 	})
 }
 
-// commitOnce plans a commit against the source as it is now, and lands it.
-func (s *sandbox) commitOnce(ctx context.Context, paths []string, req api.CommitRequest) (out api.Outcome, err error) {
-	c, notes, err := s.planCommit(ctx, paths, req.Force)
+// committing is one commit. Without paths it is of all changes.
+type committing struct {
+	s     *sandbox
+	req   api.CommitRequest
+	paths []string
+}
+
+// attempt plans the commit against the source as it is now, and lands it.
+func (m committing) attempt(ctx context.Context, source *realdir.Locked, present snapshot.Entry) (out api.Outcome, err error) {
+	s, head := m.s, m.s.rec.Head()
+	c := record.Next(head, snapshot.KindCommit, present)
+	notes, err := m.plan(ctx, source, &c)
 	if err != nil {
 		return out, err
 	}
-	diff, err := s.listChanges(ctx, c.Source.Before, c.Source.After)
+	diff, err := s.history.List(ctx, c.Source.Before, c.Source.After)
 	if err != nil {
 		return out, err
 	}
-	baseMoves, err := changeset.Differs(ctx, s.trees, s.head().Base, c.Base, nil)
+	baseMoves, err := changeset.Differs(ctx, s.rec.Trees, head.Base, c.Base, nil)
 	if err != nil {
 		return out, err
 	}
-	out.Previous = s.head().Number
-	if !req.DryRun && (baseMoves || len(diff.Changes) > 0 || len(c.Conflicts) < len(s.head().Conflicts)) {
-		if out, err = s.changeSource(ctx, c); err != nil {
+	var t record.Transition
+	if !m.req.DryRun && (baseMoves || len(diff.Changes) > 0 || len(c.Conflicts) < len(head.Conflicts)) {
+		if t, err = s.land(ctx, source, c); err != nil {
 			return out, err
 		}
 	}
-	noteAll(ctx, notes)
+	notify.All(ctx, notes)
+	out = s.outcome(t)
 	out.Diff = diff
 	return out, nil
 }
 
-// planCommit drafts a commit's checkpoint.
-func (s *sandbox) planCommit(ctx context.Context, paths []string, force bool) (c snapshot.Checkpoint, notes []string, err error) {
-	present, err := s.present(ctx)
-	if err != nil {
-		return c, nil, err
-	}
-	c = following(s.head(), snapshot.KindCommit, present)
-	if err := s.requireKnown(paths, present, c.Base); err != nil {
-		return c, nil, err
+// plan gives the draft c its change to the source, its new base and the conflicts that remain.
+func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapshot.Checkpoint) (notes []string, err error) {
+	s, paths := m.s, m.paths
+	if err := m.requireKnownPaths(c.Tree, c.Base); err != nil {
+		return nil, err
 	}
 	if slices.Contains(paths, "") {
 		paths = nil
 	}
-	named, err := s.merger().WithCompanions(paths, present, c.Base)
+	named, err := s.rec.Merger().WithCompanions(paths, c.Tree, c.Base)
 	if err != nil {
-		return c, nil, err
+		return nil, err
 	}
 	chosen := func(path string) bool { return len(paths) == 0 || withinAny(path, named) }
 	// A commit below a path in conflict would decide that conflict too.
 	touched := func(path string) bool {
 		return chosen(path) || slices.ContainsFunc(paths, func(p string) bool { return snapshot.Within(p, path) })
 	}
-	if err := s.refuseUnresolved(ctx, filterConflicts(c.Conflicts, touched), present, force); err != nil {
-		return c, nil, err
+	if err := s.history.RefuseUnresolved(ctx, history.FilterConflicts(c.Conflicts, touched), c.Tree, m.req.Force); err != nil {
+		return nil, err
 	}
-	source := present
-	if !s.inPlace() {
-		if source, err = s.importSource(ctx); err != nil {
-			return c, nil, err
+	sides := changeset.Sides{Base: c.Base, Source: c.Tree}
+	if !s.rec.InPlace() {
+		if sides.Source, err = s.importLocked(ctx, locked); err != nil {
+			return nil, err
 		}
 	}
-	unlocked, err := gitstate.WithoutLocks(s.trees, present, c.Base)
+	if sides.Sandbox, err = gitstate.WithoutLocks(s.rec.Trees, c.Tree, c.Base); err != nil {
+		return nil, err
+	}
+	merged, err := s.rec.Merger().Commit(ctx, sides, changeset.CommitOptions{Paths: paths, Force: m.req.Force})
 	if err != nil {
-		return c, nil, err
+		return nil, err
 	}
-	merged, err := s.merger().Commit(ctx, changeset.Sides{Base: c.Base, Sandbox: unlocked, Source: source},
-		changeset.CommitOptions{Paths: paths, Force: force})
-	if err != nil {
-		return c, nil, err
+	if n := len(merged.Conflicts); n > 0 {
+		return nil, history.ConflictError(merged.Conflicts,
+			phrase.Count(n, "path")+" changed in both the sandbox and "+phrase.Quote(s.rec.Source()),
+			`Run "snapfs update" to merge them in the sandbox, then commit again.`)
 	}
-	if len(merged.Conflicts) > 0 {
-		return c, nil, conflictError(
-			fmt.Sprintf("%s changed in both the sandbox and %s", phrase.Count(len(merged.Conflicts), "path"), phrase.Quote(s.source())),
-			merged.Conflicts, `Run "snapfs update" to merge them in the sandbox, then commit again.`)
-	}
-	c.Source = &snapshot.SourceChange{Before: source, After: merged.Tree}
-	if s.inPlace() {
+	c.Source = &snapshot.SourceChange{Before: sides.Source, After: merged.Tree}
+	if s.rec.InPlace() {
 		// The changes are in the source already, and a commit only accepts them.
 		c.Source = &snapshot.SourceChange{Before: c.Base, After: merged.Base}
 	}
 	c.Base = merged.Base
-	c.Conflicts = filterConflicts(c.Conflicts, func(path string) bool { return !chosen(path) })
-	return c, merged.Notes, nil
+	c.Conflicts = history.FilterConflicts(c.Conflicts, func(path string) bool { return !chosen(path) })
+	return merged.Notes, nil
 }
 
-// requireKnown catches a mistyped path, which would silently select nothing.
-func (s *sandbox) requireKnown(paths []string, trees ...snapshot.Entry) error {
-	for _, path := range paths {
-		known := false
-		for _, tree := range trees {
-			e, err := s.trees.Find(tree, path)
-			if err != nil {
-				return err
-			}
-			known = known || e.Visible()
-		}
-		if !known {
-			return api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.", s.name, phrase.Quote(path))
-		}
+// requireKnownPaths catches a mistyped path, which would silently select nothing.
+func (m committing) requireKnownPaths(present, base snapshot.Entry) error {
+	h := m.s.history
+	if unknown := h.Lacking(base, h.Lacking(present, m.paths)); len(unknown) > 0 {
+		return api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.",
+			m.s.name, phrase.Quote(unknown[0]))
 	}
 	return nil
-}
-
-// changeSource lands c.Source in the source and records c, whose Tree is the
-// sandbox's present one.
-func (s *sandbox) changeSource(ctx context.Context, c snapshot.Checkpoint) (out api.Outcome, err error) {
-	if err := s.requireSound(ctx, c.Source.Before, c.Source.After); err != nil {
-		return out, err
-	}
-	var t transition
-	if t.before, err = s.holding(ctx, s.head(), c.Tree, string(c.Kind)); err != nil {
-		return out, err
-	}
-	c.Time = time.Now()
-	if t.after, err = s.trees.Append(t.before, c); err != nil {
-		return out, err
-	}
-	if s.inPlace() {
-		err = s.amend(func(st *state) { st.head = t.after })
-	} else {
-		err = s.land(ctx, landing{Dir: s.now().Source, From: c.Source.Before, To: c.Source.After}, t.after)
-	}
-	if err != nil {
-		return out, err
-	}
-	return t.outcome(), nil
 }

@@ -1,15 +1,23 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
+	"github.com/snapfs-go/snapfs/fusefs"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/realdir"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/engine/workspace"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/run/routing"
 	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
-	"github.com/snapfs-go/snapfs/internal/workdir"
 	"github.com/snapfs-go/snapfs/snapshot"
 	"github.com/snapfs-go/snapfs/strategy"
 )
@@ -25,34 +33,22 @@ func (e *Engine) Create(ctx context.Context, req api.CreateRequest) (api.Sandbox
 		if err != nil {
 			return api.Sandbox{}, err
 		}
-		if !s.inPlace() {
-			s.warnOfEscapes(ctx)
+		if !s.rec.InPlace() {
+			warnOfEscapes(ctx, s)
 		}
 		return s.describe(), nil
 	})
 }
 
-func (e *Engine) create(ctx context.Context, req api.CreateRequest) (*sandbox, error) {
-	if e.scheme(req) == string(routing.Container) {
-		return e.createOfContainer(ctx, req)
-	}
-	r, err := e.identify(ctx, req)
-	if err != nil {
-		return nil, err
-	}
-	return e.establishFor(ctx, req, r, func() (from origin, err error) {
-		tree := emptyTree
-		if !e.delegates(r.Strategy) {
-			tree, err = e.importDir(ctx, r.address, r.Exclude)
-		}
-		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}}, err
-	})
-}
-
-// delegates reports whether a strategy keeps its sandboxes' state itself.
-func (e *Engine) delegates(name string) bool {
-	b, ok := e.catalog.builtIn(name)
-	return !ok || b.impl != nil
+// blueprint says how a new sandbox is to be made.
+type blueprint struct {
+	record.Setup
+	// address is the source as a strategy takes it. It may hold a password.
+	address string
+	// name is the sandbox's. If it is "", the sandbox is named after stem.
+	name, stem string
+	// dir is where the user wants it, if anywhere. It may be relative to cwd.
+	cwd, dir api.Text
 }
 
 // origin is what a new sandbox starts from.
@@ -60,112 +56,172 @@ type origin struct {
 	first   snapshot.Checkpoint
 	lastIno uint64
 	// exact says that the sandbox must hold just first.Tree, over first.Base.
+	// Otherwise whatever its strategy makes of that tree becomes the base.
 	exact bool
-	// pulled, if set, ends a history that stands in place of first.
-	pulled  *snapshot.Checkpoint
-	givenUp int
+	// pulled, if set, is the head of a history that stands in place of first.
+	pulled       *snapshot.Checkpoint
+	prunedBefore int
 }
 
-// establish makes a sandbox from what start returns. If it fails, nothing of
-// the sandbox is left.
-func (e *Engine) establish(ctx context.Context, name string, cwd, dir api.Text, r resource, start func() (origin, error)) (s *sandbox, err error) {
-	c, where, err := e.settle(name, cwd, dir, r)
+func (e *Engine) create(ctx context.Context, req api.CreateRequest) (*sandbox, error) {
+	if e.scheme(req) == string(routing.Container) {
+		return e.createOfContainer(ctx, req)
+	}
+	b, err := e.identify(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	defer e.release(c)
-	// Only notes are aimed at the new sandbox: after an error it does not exist.
-	ctx, _ = advising(ctx, advice.Scope{Sandbox: c.name})
+	opened, err := containers.PlanExecution(&b.Setup, req)
+	if err != nil {
+		return nil, err
+	}
+	s, err := e.establish(ctx, b, e.fromSource(ctx, b))
+	if opened && errors.Is(err, fusefs.ErrUnavailable) {
+		// This machine lets no other user into a mount. The sandbox is usable on the
+		// host all the same, and the devcontainer will say what it lacks.
+		b.AllowOther = false
+		return e.establish(ctx, b, e.fromSource(ctx, b))
+	}
+	if opened && err == nil {
+		notify.Notef(ctx, "for its devcontainer, the sandbox is open to other users as far as the files' permissions go")
+	}
+	return s, err
+}
+
+// fromSource starts a sandbox with its source's files, if the engine is to hold them.
+func (e *Engine) fromSource(ctx context.Context, b blueprint) func() (origin, error) {
+	return func() (from origin, err error) {
+		tree := record.EmptyTree
+		if can := e.catalog.Can(b.Setup); !can.SelfManaged && !can.NoFiles {
+			tree, err = e.dirs.Import(ctx, b.address, b.Filter)
+		}
+		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}}, err
+	}
+}
+
+// establish makes a sandbox from what start returns, once its name and its place
+// are reserved. If it fails, nothing of the sandbox is left.
+func (e *Engine) establish(ctx context.Context, b blueprint, start func() (origin, error)) (s *sandbox, err error) {
+	can := e.catalog.Can(b.Setup)
+	if !can.Placed && b.dir != "" {
+		return nil, api.Errorf(api.ErrInvalid, "the strategy %s chooses the sandbox's place itself\nLeave out DIR.", b.Strategy)
+	}
+	path, err := e.sandboxes.wantedDir(b.cwd, b.dir, string(b.Source))
+	if err != nil {
+		return nil, err
+	}
+	reserved, release, err := e.sandboxes.reserveNew(reservation{b.name, path}, b.stem, can.Placed)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+
+	var place record.Place
+	if can.InSource {
+		place.Path = b.Source
+	} else if can.Placed {
+		if place, err = realdir.TakeEmpty(record.Place{Path: api.Text(reserved.path)}); err != nil {
+			return nil, err
+		}
+	}
 	defer func() {
 		if err != nil {
-			where.Vacate()
+			realdir.Vacate(place)
 		}
 	}()
 	from, err := start()
 	if err != nil {
 		return nil, err
 	}
-	if c.path != "" {
+	if can.Placed {
 		// An import takes time, in which the directory may have been put to use.
-		if where, err = where.TakeEmpty(); err != nil {
+		if place, err = realdir.TakeEmpty(place); err != nil {
 			return nil, err
 		}
 	}
-	from.first.Kind, from.first.Time = snapshot.KindCreate, time.Now()
-	head := from.pulled
-	if head == nil {
-		if head, err = e.trees.Append(nil, from.first); err != nil {
-			return nil, err
-		}
+	st, err := from.state(e.trees)
+	if err != nil {
+		return nil, err
 	}
-	// A view is whole as soon as its record is. The others are made on disk, and
-	// what a crash leaves of that is cleared away.
-	rec := record{
-		setup: r.setup, place: where, Store: workdir.HomeAt(e.dir),
-		Created: head.Time, Work: head.Tree, LastIno: from.lastIno, Doomed: r.Strategy != strategy.Snapshot,
-	}
-	if from.pulled != nil {
-		rec.Created, rec.GivenUp, rec.Pulled = from.first.Time, from.givenUp, imports{}.with(0, head.Number)
-	}
-	s = e.newSandbox(c.name, state{rec, head})
-	s.secretSource = r.address
-	return s, s.open(ctx, from.exact)
+	// A sandbox that lies wholly in the store is complete as soon as its record is.
+	st.Setup, st.Place, st.Store, st.Incomplete = b.Setup, place, realdir.HomeAt(e.dir), !can.InStore
+	s = e.newSandbox(reserved.name, st, nil)
+	// Only notes are aimed at the new sandbox: after an error it does not exist.
+	return s, s.open(notify.Rewording(ctx, advice.Scope{Sandbox: s.name}.Complete), b.address, from.exact)
 }
 
-// settle finds a new sandbox its name and its place.
-func (e *Engine) settle(name string, cwd, dir api.Text, r resource) (*claim, place, error) {
-	placed := r.Strategy != strategy.None && !r.isContainer() && !e.delegates(r.Strategy)
-	if !placed && dir != "" {
-		return nil, place{}, api.Errorf(api.ErrInvalid, "the strategy %s chooses the sandbox's place itself\nLeave out DIR.", r.Strategy)
-	}
-	path, err := e.wantedDir(cwd, dir, string(r.Source))
-	if err != nil {
-		return nil, place{}, err
-	}
-	c, err := e.claimNew(name, r.stem, path, placed)
-	if err != nil {
-		return nil, place{}, err
-	}
-	var where place
-	if placed {
-		if where, err = (place{Path: api.Text(c.path)}).TakeEmpty(); err != nil {
-			e.release(c)
+// state returns the history and the working tree of a sandbox that starts here.
+func (o origin) state(trees *snapshot.Store) (st record.State, err error) {
+	st.Created, st.LastIno = time.Now(), o.lastIno
+	if o.pulled != nil {
+		st.Head, st.PrunedBefore, st.Pulled = o.pulled, o.prunedBefore, record.Pulled{}.With(0, o.pulled.Number)
+	} else {
+		o.first.Kind, o.first.Time = snapshot.KindCreate, st.Created
+		if st.Head, err = trees.Append(nil, o.first); err != nil {
+			return st, err
 		}
-	} else if r.Strategy == strategy.None {
-		where.Path = r.Source
+		st.Created = st.Head.Time
 	}
-	return c, where, err
+	st.Work = st.Head.Tree
+	return st, nil
 }
 
-// open publishes a new sandbox and makes its view.
-func (s *sandbox) open(ctx context.Context, exact bool) error {
+// open publishes a new sandbox and makes its workspace.
+func (s *sandbox) open(ctx context.Context, address string, exact bool) (err error) {
 	if err := s.lock(ctx); err != nil {
-		s.space.close()
+		s.work.Close()
 		return err
 	}
 	defer s.unlock()
-	s.e.mu.Lock()
-	s.e.sandboxes[s.name] = s
-	s.e.mu.Unlock()
-	// Recorded first, so that a crash leaves nothing that nobody knows of.
-	err := s.amend(func(st *state) { st.Mounted = true })
-	if err == nil {
-		err = s.space.create(ctx, exact)
-	}
-	if err == nil && s.now().Doomed {
-		err = s.amend(func(st *state) { st.Doomed = false })
-	}
-	if err != nil {
-		return errors.Join(err, s.clearAway(context.WithoutCancel(ctx), true))
-	}
-	return nil
-}
-
-// restart replaces the first checkpoint of a sandbox that is being made.
-func (s *sandbox) restart(first snapshot.Checkpoint) error {
-	head, err := s.trees.Append(nil, first)
-	if err != nil {
+	s.e.sandboxes.add(s)
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.clearAway(context.WithoutCancel(ctx), removal{force: true}))
+		}
+	}()
+	// The record comes first, so that a crash leaves nothing that nobody knows of.
+	if err := s.rec.Update(func(st *record.State) { st.Mounted = true }); err != nil {
 		return err
 	}
-	return s.amend(func(st *state) { st.head, st.Work = head, head.Tree })
+	if err := s.work.Create(ctx, address, exact); err != nil || !s.rec.State().Incomplete {
+		return err
+	}
+	return s.rec.Update(func(st *record.State) { st.Incomplete = false })
+}
+
+// createOfContainer makes a sandbox of the user's container alone.
+func (e *Engine) createOfContainer(ctx context.Context, req api.CreateRequest) (s *sandbox, err error) {
+	env, err := routing.Parse(string(req.Source))
+	if err != nil {
+		return nil, api.Errorf(api.ErrInvalid, "%w", err)
+	}
+	otherStrategy := req.Strategy != "" && req.Strategy != strategy.Snapshot
+	if req.Dir != "" || req.In != "" || req.Network != "" || len(req.Exclude) > 0 || req.AllowOther || otherStrategy {
+		return nil, api.Errorf(api.ErrInvalid,
+			"a container has no directory, and takes none of DIR, --in, --network, --strategy, --exclude and --allow-other")
+	}
+	b := blueprint{name: req.Name, stem: names.After(env.Name), Setup: record.Setup{
+		Source: req.Source, Strategy: strategy.Snapshot, Type: settings.TypeContainer, ResourceID: cmp.Or(req.ResourceID, env.Name),
+		Execution: record.Execution{In: env.String()},
+	}}
+	if s, err = e.establish(ctx, b, e.fromSource(ctx, b)); err != nil {
+		return nil, err
+	}
+	if err := s.lock(context.WithoutCancel(ctx)); err != nil {
+		return nil, err
+	}
+	defer s.unlock()
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, s.destroy(context.WithoutCancel(ctx), removal{force: true}))
+		}
+	}()
+	if _, _, err := s.containers.Prepare(ctx, &req.Execution, ""); err != nil {
+		return s, err
+	}
+	first := *s.rec.Head()
+	if first.Containers, err = s.containers.States(ctx); err != nil {
+		return s, err
+	}
+	return s, workspace.Restart(s.rec, first)
 }

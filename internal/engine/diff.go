@@ -7,13 +7,14 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/gc"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/realdir"
+	"github.com/snapfs-go/snapfs/internal/engine/workspace"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
-
-// sampleSize is how many changes a summary names.
-const sampleSize = 8
 
 // Diff lists the changes between two states.
 func (e *Engine) Diff(ctx context.Context, req api.DiffRequest) (api.Diff, error) {
@@ -24,211 +25,167 @@ func (e *Engine) Diff(ctx context.Context, req api.DiffRequest) (api.Diff, error
 
 // Patch writes the changes between two states as a patch.
 func (e *Engine) Patch(ctx context.Context, req api.DiffRequest, w io.Writer) (api.Diff, error) {
-	return reading(ctx, e, "diff", req.Target, func(ctx context.Context, s *sandbox) (api.Diff, error) {
-		if s.hasLedger() {
+	return streaming(ctx, e, "diff", req.Target, func(ctx context.Context, s *sandbox, pin *gc.Pin) (api.Diff, error) {
+		out := api.Diff{Changes: []api.Change{}}
+		if s.work.Can().Ledger {
 			diff, err := s.diff(ctx, req)
-			if err == nil {
-				err = writeLedgerChanges(w, diff.Changes)
+			if err != nil {
+				return out, err
 			}
-			return api.Diff{Changes: []api.Change{}}, err
+			return out, workspace.WriteLedgerChanges(w, diff.Changes)
 		}
-		req.Lines = true // a patch, too, needs the contents
-		changes, folds, err := s.selectChanges(ctx, req)
+		req.Lines = true // A patch needs the files' contents too.
+		changes, folds, err := comparing{s, req}.changes(ctx)
 		if err != nil {
-			return api.Diff{}, err
+			return out, err
 		}
-		needOnly(ctx, sidesOf(changes)...)
+		pin.NarrowToChanges(changes)
 		var left []snapshot.Warning
-		opts := changeset.PatchOptions{
-			ForPeople: req.ForPeople,
-			Unexpressed: func(c changeset.Change, why string) {
-				left = append(left, snapshot.Warning{Path: c.Path, Reason: why})
-			},
-		}
-		err = s.writePatch(ctx, w, changes, opts)
-		noteWarnings(ctx, "changes that a patch cannot hold:", left)
-		return api.Diff{Changes: []api.Change{}, Folds: folds}, err
+		err = containers.WritePatch(ctx, w, s.rec.Trees, changes, changeset.PatchOptions{
+			ForPeople:   req.ForPeople,
+			Unexpressed: func(c changeset.Change, why string) { left = append(left, snapshot.Warning{Path: c.Path, Reason: why}) },
+		})
+		realdir.NoteWarnings(ctx, "changes that a patch cannot hold:", left)
+		out.Folds = folds
+		return out, err
 	})
 }
 
 func (s *sandbox) diff(ctx context.Context, req api.DiffRequest) (api.Diff, error) {
-	if d := s.delegate(); d != nil {
-		if diff, answered, err := d.answer(ctx, req); answered {
-			return diff, err
-		}
+	c, can := comparing{s, req}, s.work.Can()
+	if can.Ledger || can.SelfManaged && c.uncommitted() && !req.Lines {
+		changes, err := c.byStrategy(ctx)
+		return api.Diff{Changes: changes}, err
 	}
-	changes, folds, err := s.selectChanges(ctx, req)
-	out := api.Diff{Changes: describeChanges(changes), Folds: folds}
-	for i := 0; req.Lines && err == nil && i < len(changes); i++ {
-		lines := &api.Lines{OldBytes: changes[i].Old.Size, NewBytes: changes[i].New.Size}
-		lines.Added, lines.Deleted, lines.Binary, err = changeset.CountLines(ctx, s.trees, changes[i])
+	changes, folds, err := c.changes(ctx)
+	out := api.Diff{Changes: history.DescribeChanges(changes), Folds: folds}
+	if err != nil || !req.Lines {
+		return out, err
+	}
+	for i, change := range changes {
+		lines := &api.Lines{OldBytes: change.Old.Size, NewBytes: change.New.Size}
+		if lines.Added, lines.Deleted, lines.Binary, err = changeset.CountLines(ctx, s.rec.Trees, change); err != nil {
+			return out, err
+		}
 		out.Changes[i].Lines = lines
 	}
-	return out, err
+	return out, nil
 }
 
-func (s *sandbox) selectChanges(ctx context.Context, req api.DiffRequest) ([]changeset.Change, []api.Fold, error) {
-	all, err := s.anyPaths(req.Cwd, req.Paths)
+// comparing is one request for the changes between two states.
+type comparing struct {
+	s   *sandbox
+	req api.DiffRequest
+}
+
+// uncommitted reports whether the request is for the base against the present.
+func (c comparing) uncommitted() bool { return c.req.From+c.req.To+c.req.Of == "" }
+
+// byStrategy lists changes that trees of files cannot show. What is uncommitted is
+// the strategy's to say, and the past is in the ledgers.
+func (c comparing) byStrategy(ctx context.Context) ([]api.Change, error) {
+	paths, err := c.s.paths.all(c.req.Cwd, c.req.Paths)
+	if err != nil {
+		return nil, err
+	}
+	if c.uncommitted() {
+		return c.s.work.Delegate().Changes(ctx, paths)
+	}
+	before, after, err := c.trees(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return workspace.LedgerChanges(c.s.rec.Trees, before, after, paths)
+}
+
+// changes lists the changes in the workspace, and then those in containers.
+func (c comparing) changes(ctx context.Context) ([]changeset.Change, []api.Fold, error) {
+	all, err := c.s.paths.allOrInContainers(c.req.Cwd, c.req.Paths)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := s.requireDiffable(req); err != nil {
+	if err := c.requireContents(); err != nil {
 		return nil, nil, err
 	}
-	// First, since that brings in what has changed in copies of the workspace.
-	inside, err := s.askedContainerChanges(ctx, req, all)
-	paths, _ := splitPaths(all)
+	// Containers come first, since reading them may bring their results into the workspace.
+	inside, err := c.inContainers(ctx, all)
+	paths, _ := containers.SplitPaths(all)
 	if err != nil || len(paths) == 0 && len(all) > 0 {
 		return inside, nil, err
 	}
-	changes, folds, err := s.workspaceChanges(ctx, req, paths)
+	changes, folds, err := c.inWorkspace(ctx, paths)
 	return append(changes, inside...), folds, err
 }
 
-func (s *sandbox) workspaceChanges(ctx context.Context, req api.DiffRequest, paths []string) ([]changeset.Change, []api.Fold, error) {
-	before, after, err := s.endpoints(ctx, req)
+// requireContents fails if the request needs the contents of files that were pruned.
+func (c comparing) requireContents() error {
+	h := c.s.history
+	if !c.req.Lines || c.s.rec.State().PrunedBefore == 0 {
+		return nil
+	}
+	if c.req.Of != "" {
+		of, err := h.At(c.req.Of)
+		if err != nil {
+			return err
+		}
+		return h.RequireChanges(of)
+	}
+	_, fromErr := h.Revision(cmp.Or(c.req.From, history.BaseRev))
+	_, toErr := h.Revision(cmp.Or(c.req.To, history.BaseRev))
+	return cmp.Or(fromErr, toErr)
+}
+
+func (c comparing) inContainers(ctx context.Context, paths []string) ([]changeset.Change, error) {
+	s := c.s
+	if c.req.Of != "" {
+		of, err := s.history.At(c.req.Of)
+		if err != nil {
+			return nil, err
+		}
+		return s.history.ContainerChanges(ctx, of, paths)
+	}
+	from, err := s.containersAt(ctx, cmp.Or(c.req.From, history.BaseRev))
+	if err != nil {
+		return nil, err
+	}
+	to, err := s.containersAt(ctx, c.req.To)
+	if err != nil {
+		return nil, err
+	}
+	return containers.Changes(ctx, s.rec.Trees, from, to, paths)
+}
+
+func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset.Change, []api.Fold, error) {
+	h := c.s.history
+	before, after, err := c.trees(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	s.noteAbsent(ctx, after, s.lacking(before, paths), "either of the states compared")
-	changes, err := changeset.Diff(ctx, s.trees, before, after, changeset.DiffOptions{Paths: paths})
-	if err != nil || !req.Fold {
+	h.NoteAbsent(ctx, after, h.Lacking(before, paths), "either of the states compared")
+	changes, err := changeset.Diff(ctx, c.s.rec.Trees, before, after, changeset.DiffOptions{Paths: paths})
+	if err != nil || !c.req.Fold {
 		return changes, nil, err
 	}
-	shown, folds := fold(changes)
+	shown, folds := history.Fold(changes)
 	if len(shown) == 0 && len(paths) > 0 && !slices.Contains(paths, "") {
-		return changes, nil, nil // the noise is just what was asked for
+		return changes, nil, nil // The user asked for just the paths that would be folded.
 	}
 	return shown, folds, nil
 }
 
-// endpoints returns the two trees that a request compares.
-func (s *sandbox) endpoints(ctx context.Context, req api.DiffRequest) (before, after snapshot.Entry, err error) {
-	if req.Of != "" {
-		c, err := s.checkpointAt(req.Of)
+// trees returns the two trees that are compared.
+func (c comparing) trees(ctx context.Context) (before, after snapshot.Entry, err error) {
+	if c.req.Of != "" {
+		of, err := c.s.history.At(c.req.Of)
 		if err != nil {
 			return before, after, err
 		}
-		return s.span(c)
+		return c.s.history.Span(of)
 	}
-	from, err := s.outline(ctx, cmp.Or(req.From, baseRev))
+	from, err := c.s.outline(ctx, cmp.Or(c.req.From, history.BaseRev))
 	if err != nil {
 		return before, after, err
 	}
-	to, err := s.outline(ctx, req.To)
-	return from.tree, to.tree, err
-}
-
-// span returns the trees between which c's changes lie: the source's if it
-// changed the source, and otherwise the sandbox's.
-func (s *sandbox) span(c *snapshot.Checkpoint) (before, after snapshot.Entry, err error) {
-	if c.Source != nil {
-		return c.Source.Before, c.Source.After, nil
-	}
-	parent, err := s.parentOf(c)
-	if err != nil {
-		return before, after, err
-	}
-	return parent.Tree, c.Tree, nil
-}
-
-// listChanges lists every change, and marks those that its folds count.
-func (s *sandbox) listChanges(ctx context.Context, before, after snapshot.Entry) (api.Diff, error) {
-	changes, err := changeset.Diff(ctx, s.trees, before, after, changeset.DiffOptions{})
-	shown, folds := fold(changes)
-	unfolded := make(map[string]bool, len(shown))
-	for _, c := range shown {
-		unfolded[c.Path] = true
-	}
-	out := api.Diff{Changes: describeChanges(changes), Folds: folds}
-	for i, c := range changes {
-		out.Changes[i].Folded = !unfolded[c.Path]
-	}
-	return out, err
-}
-
-func (s *sandbox) summarize(ctx context.Context, before, after snapshot.Entry, inContainers []changeset.Change) (sum api.Summary, err error) {
-	if s.hasLedger() {
-		changes, err := s.ledgerChanges(before, after, nil)
-		sum.Modified, sum.Sample = len(changes), changes[:min(len(changes), sampleSize)]
-		return sum, err
-	}
-	changes, err := changeset.Diff(ctx, s.trees, before, after, changeset.DiffOptions{})
-	changes, sum.Folds = fold(changes)
-	changes = append(changes, inContainers...)
-	var deleted, others []changeset.Change
-	for _, c := range changes {
-		switch c.Status {
-		case changeset.Deleted:
-			sum.Deleted++
-			deleted = append(deleted, c)
-			continue
-		case changeset.Added:
-			sum.Added++
-		case changeset.Renamed:
-			sum.Renamed++
-		default:
-			sum.Modified++
-		}
-		others = append(others, c)
-	}
-	sum.Sample = describeChanges(append(deleted, others...)[:min(len(changes), sampleSize)])
-	return sum, err
-}
-
-// summaryOrNote sums up c's changes, for a call that should not fail over that.
-func (s *sandbox) summaryOrNote(ctx context.Context, c *snapshot.Checkpoint) *api.Summary {
-	before, after, err := s.span(c)
-	var sum api.Summary
-	var inside []changeset.Change
-	if err == nil {
-		inside, err = s.containerChangesOf(ctx, c, nil)
-	}
-	if err == nil {
-		sum, err = s.summarize(ctx, before, after, inside)
-	}
-	if err != nil {
-		notify.Notef(ctx, "cannot list the changes of checkpoint %d: %v", c.Number, err)
-		return nil
-	}
-	return &sum
-}
-
-func fold(changes []changeset.Change) (shown []changeset.Change, out []api.Fold) {
-	shown, folds := changeset.FoldNoise(changes)
-	for _, f := range folds {
-		out = append(out, api.Fold{
-			Path: api.Text(f.Path), Git: f.Git, Counts: api.Counts{Added: f.Added, Modified: f.Modified, Deleted: f.Deleted},
-		})
-	}
-	return shown, out
-}
-
-func describeChanges(changes []changeset.Change) []api.Change {
-	out := make([]api.Change, len(changes))
-	for i, c := range changes {
-		out[i] = api.Change{
-			Status: string(c.Status), Location: locationOf(c.Path), Ignored: c.Ignored, Directory: c.Old.IsDir() || c.New.IsDir(),
-		}
-		out[i].SetPaths(c.Path, c.OldPath)
-	}
-	return out
-}
-
-// changed reports whether c changed anything at paths, or at all if there are none.
-func (s *sandbox) changed(ctx context.Context, c *snapshot.Checkpoint, paths []string) (bool, error) {
-	inside, err := s.containerChangesOf(ctx, c, paths)
-	paths, inContainers := splitPaths(paths)
-	if err != nil || len(inside) > 0 || len(paths) == 0 && len(inContainers) > 0 {
-		return len(inside) > 0, err
-	}
-	before, after, err := s.span(c)
-	if err != nil {
-		return false, err
-	}
-	if s.hasLedger() {
-		changes, err := s.ledgerChanges(before, after, paths)
-		return len(changes) > 0, err
-	}
-	return changeset.Differs(ctx, s.trees, before, after, paths)
+	to, err := c.s.outline(ctx, c.req.To)
+	return from.Tree, to.Tree, err
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 
 	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
 	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
@@ -15,17 +17,15 @@ import (
 // Fork makes a sandbox from a state of another.
 func (e *Engine) Fork(ctx context.Context, req api.ForkRequest) (api.Sandbox, error) {
 	return reading(ctx, e, "fork", req.Target, func(ctx context.Context, parent *sandbox) (api.Sandbox, error) {
-		if err := errors.Join(names.Check("sandbox", req.Name), parent.ownsState("fork")); err != nil {
+		if err := errors.Join(names.Check("sandbox", req.Name), parent.work.RequireHistory("fork")); err != nil {
 			return api.Sandbox{}, err
 		}
-		r := resource{setup: parent.now().setup}
-		if parent.inPlace() {
-			r.Strategy = strategy.Snapshot
-			notify.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, r.Strategy)
+		b := blueprint{Setup: parent.rec.State().Setup, name: req.Name, cwd: req.Cwd, dir: req.Dir}
+		if parent.rec.InPlace() {
+			b.Strategy = strategy.Snapshot
+			notify.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, b.Strategy)
 		}
-		s, err := e.establish(ctx, req.Name, req.Cwd, req.Dir, r, func() (origin, error) {
-			return parent.forkPoint(ctx, req.At)
-		})
+		s, err := e.establish(ctx, b, func() (origin, error) { return parent.forkPoint(ctx, req.At) })
 		if err != nil {
 			return api.Sandbox{}, err
 		}
@@ -33,36 +33,34 @@ func (e *Engine) Fork(ctx context.Context, req api.ForkRequest) (api.Sandbox, er
 	})
 }
 
-func (s *sandbox) forkPoint(ctx context.Context, rev string) (origin, error) {
+// forkPoint returns the start of a fork at rev, or with "" at the present state.
+func (s *sandbox) forkPoint(ctx context.Context, rev string) (from origin, err error) {
 	// The lock keeps a commit or an update from coming between tree and base.
-	if err := s.begin(ctx); err != nil {
-		return origin{}, err
+	if err := s.lockForChange(ctx); err != nil {
+		return from, err
 	}
 	defer s.unlock()
-	var containers []snapshot.Container
-	var err error
+	first := snapshot.Checkpoint{Message: "fork of " + s.name}
+	var at history.Revision
 	if rev == "" {
-		if containers, err = s.containersNow(ctx, survey{}); err != nil {
-			return origin{}, err
+		// Containers come first, since reading them may bring their results into the workspace.
+		if first.Containers, err = s.containers.States(ctx); err != nil {
+			return from, err
 		}
+		at, err = s.outline(ctx, "")
+	} else {
+		at, err = s.history.Revision(rev)
+		first.Message += " at " + rev
+		// The fork gets a state of every container, so that it never adopts one of its parent's.
+		first.Containers = containers.Restored(s.rec.Head().Containers, at.Containers)
 	}
-	at, err := s.revisionOrPresent(ctx, rev)
 	if err != nil {
-		return origin{}, err
+		return from, err
 	}
-	if at.base, err = s.baseOfFork(ctx, at); err != nil {
-		return origin{}, err
+	first.Conflicts = at.Conflicts
+	if first.Base, err = s.history.BaseOfFork(ctx, at); err != nil {
+		return from, err
 	}
-	if at.tree, err = gitstate.WithoutLocks(s.trees, at.tree, at.base); err != nil {
-		return origin{}, err
-	}
-	message := "fork of " + s.name
-	if rev != "" {
-		message += " at " + rev
-	}
-	first := snapshot.Checkpoint{Message: message, Tree: at.tree, Base: at.base, Conflicts: at.conflicts}
-	if first.Containers = containers; rev != "" {
-		first.Containers = s.containersOfFork(at)
-	}
-	return origin{first: first, lastIno: s.lastIno.Load(), exact: true}, nil
+	first.Tree, err = gitstate.WithoutLocks(s.rec.Trees, at.Tree, first.Base)
+	return origin{first: first, lastIno: s.rec.LastIno(), exact: true}, err
 }

@@ -3,9 +3,6 @@ package engine
 import (
 	"bytes"
 	"context"
-	"fmt"
-	"net"
-	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/snapfs-go/snapfs/container"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
@@ -43,75 +39,6 @@ func engineForHoldups(t *testing.T) *Engine {
 	return e
 }
 
-// mockDock serves as much of a container engine as connecting needs, on a
-// socket of its own. It calls asked before each answer.
-func mockDock(t *testing.T, asked func()) container.Endpoint {
-	dir, err := os.MkdirTemp("", "dock") // a socket's path must be short
-	disktest.Must(t, err)
-	socket := filepath.Join(dir, "s")
-	listener, err := net.Listen("unix", socket)
-	disktest.Must(t, err)
-	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		asked()
-		w.Header().Set("Content-Type", "application/json")
-		fmt.Fprint(w, "{}")
-	})}
-	go func() { _ = server.Serve(listener) }()
-	t.Cleanup(func() { _, _ = server.Close(), os.RemoveAll(dir) })
-	return container.Endpoint{Host: "unix://" + socket}
-}
-
-// stalledDock is a mockDock that answers nothing before resume is called.
-func stalledDock(t *testing.T) (at container.Endpoint, reached <-chan struct{}, resume func()) {
-	asked, resumed := make(chan struct{}), make(chan struct{})
-	announce := sync.OnceFunc(func() { close(asked) })
-	at = mockDock(t, func() {
-		announce()
-		<-resumed
-	})
-	return at, asked, func() { close(resumed) }
-}
-
-func TestSlowContainerEngineHoldsUpNoOther(t *testing.T) {
-	e := engineForHoldups(t)
-	slow, reached, resume := stalledDock(t)
-	quick := mockDock(t, func() {})
-	connected := make(chan error)
-	go func() {
-		_, err := e.dock(t.Context(), slow)
-		connected <- err
-	}()
-	<-reached
-	finishesMeanwhile(t, "connecting to another engine", func() error {
-		_, err := e.dock(t.Context(), quick)
-		return err
-	})
-	resume()
-	disktest.Must(t, <-connected)
-	if rec, err := e.readDocks(); err != nil || len(rec.Endpoints) != 2 {
-		t.Errorf("the record is %+v, %v", rec, err)
-	}
-}
-
-func TestSweepThatCannotConnectHoldsUpNoStep(t *testing.T) {
-	e := engineForHoldups(t)
-	slow, reached, resume := stalledDock(t)
-	defer resume()
-	ctx, cancel := context.WithCancel(t.Context())
-	swept := make(chan error)
-	go func() { swept <- e.sweepDocks(ctx, []container.Endpoint{slow}) }()
-	<-reached
-	if e.docks.working.TryRLock() {
-		e.docks.working.RUnlock()
-	} else {
-		t.Error("steps in containers are kept out")
-	}
-	cancel()
-	if <-swept == nil {
-		t.Error("the engine that was not reached is not reported")
-	}
-}
-
 // mountedForHoldups returns a sandbox that holds the file "cold", which nobody
 // has read, and a way to run scripts in it.
 func mountedForHoldups(t *testing.T, maxSize int64) (s *sandbox, script func(string) func() error) {
@@ -125,9 +52,9 @@ func mountedForHoldups(t *testing.T, maxSize int64) (s *sandbox, script func(str
 		Source: api.Text(source), Strategy: "snapshot", MaxSize: maxSize,
 	})
 	disktest.Must(t, err)
-	s = e.all()[0]
+	s = e.sandboxes.all()[0]
 	return s, func(text string) func() error {
-		return exec.Command("/bin/sh", "-ec", `cd "$0"; `+text, s.path()).Run
+		return exec.Command("/bin/sh", "-ec", `cd "$0"; `+text, s.rec.Path()).Run
 	}
 }
 
@@ -142,7 +69,7 @@ func TestSlowUpdateHoldsUpNoReader(t *testing.T) {
 		return nil
 	})
 	disktest.Must(t, err)
-	if made, err := s.trees.Find(done.tree, "new"); err != nil || made.Size != 4 {
+	if made, err := s.rec.Trees.Find(done.Tree, "new"); err != nil || made.Size != 4 {
 		t.Errorf("the update did not keep what was written meanwhile: %+v, %v", made, err)
 	}
 }
@@ -167,12 +94,12 @@ func TestUpdateEndsBesideAConstantWriter(t *testing.T) {
 
 func TestWriterAtItsAllowanceHoldsUpNoReader(t *testing.T) {
 	s, script := mountedForHoldups(t, 1000)
-	s.counted.mu.Lock() // as if counting took long
+	locked := s.rec.Lock() // Counting waits for this, as if it took long.
 	refused := make(chan error)
 	go func() { refused <- script("head -c 4096 /dev/zero >>other")() }()
-	finishesMeanwhile(t, "the start of the count", func() error { return awaitCall(t.Context(), "(*sandbox).recount") })
+	finishesMeanwhile(t, "the start of the count", func() error { return awaitCall(t.Context(), "(*Quota).recount") })
 	finishesMeanwhile(t, "a read", script("cat cold"))
-	s.counted.mu.Unlock()
+	locked.Unlock()
 	if <-refused == nil {
 		t.Error("the write was not refused")
 	}

@@ -1,186 +1,107 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"slices"
-	"sync"
-	"time"
+	"path/filepath"
 
-	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
+	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/engine/steps"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/strategy"
 )
-
-// hookState is what the engine knows of coding agents.
-type hookState struct {
-	mu sync.Mutex // guards the fields below
-	// last holds, by session, the channel that its newest pending event will close.
-	last map[string]chan struct{}
-	// calls are the open steps that hooks began, oldest first.
-	calls []*hookCall
-}
-
-// hookCall is an open step, with the event that began it.
-type hookCall struct {
-	api.HookRequest
-	step *step
-	// late says that the tool may have started before the step did.
-	late bool
-}
 
 // Hook acts on an event of a coding agent. The work goes on if ctx ends, since
 // an agent does not wait for a first import, and a failure is then logged.
 func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, error) {
-	type answer struct {
-		sandbox api.Sandbox
-		err     error
-	}
-	const verb = "record the agent's call"
-	answered := make(chan answer)
-	wait, done := e.hooks.queue(queueOf(req))
-	go func() {
-		wait()
-		sandbox, err := call(context.Background(), e, verb, func(ctx context.Context) (api.Sandbox, error) { return e.hook(ctx, req) })
-		done()
-		select {
-		case answered <- answer{sandbox, err}:
-		case <-ctx.Done():
-			e.logHookFailure(req, err)
+	return e.steps.Hook(ctx, req, func(ctx context.Context, req api.HookRequest, act steps.Action) (api.Sandbox, error) {
+		name, err := e.agentSandbox(ctx, req)
+		if err != nil {
+			return api.Sandbox{}, err
 		}
-	}()
-	select {
-	case a := <-answered:
-		return a.sandbox, a.err
-	case <-ctx.Done():
-		return api.Sandbox{}, explain(verb, ctx.Err())
-	}
-}
-
-func (e *Engine) logHookFailure(req api.HookRequest, err error) {
-	if err != nil && hooklog.Add(e.dir, api.HookFailure{Sandbox: req.Sandbox, Dir: req.Cwd, Message: err.Error()}) != nil {
-		e.opts.Log.Error("a hook failed", "error", err)
-	}
-}
-
-// queueOf names the queue that keeps an event in order. An MCP server has no
-// session, and must not wait for the first import of another project's.
-func queueOf(req api.HookRequest) string {
-	if req.Session == "" && req.Event == api.HookPrepare {
-		return string(req.Cwd)
-	}
-	return req.Session
-}
-
-// queue takes a place among a session's events.
-func (h *hookState) queue(session string) (wait, done func()) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	if h.last == nil {
-		h.last = map[string]chan struct{}{}
-	}
-	before, mine := h.last[session], make(chan struct{})
-	h.last[session] = mine
-	wait = func() {
-		if before != nil {
-			<-before
-		}
-	}
-	return wait, func() {
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if close(mine); h.last[session] == mine {
-			delete(h.last, session)
-		}
-	}
-}
-
-func (h *hookState) pending() bool {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return len(h.last) > 0
-}
-
-// take removes and returns the open calls that match.
-func (h *hookState) take(match func(*hookCall) bool) (taken []*hookCall) {
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	h.calls = slices.DeleteFunc(h.calls, func(c *hookCall) bool {
-		if !match(c) {
-			return false
-		}
-		taken = append(taken, c)
-		return true
-	})
-	return taken
-}
-
-// takeCall removes the open call that req is about, if there is one.
-func (h *hookState) takeCall(req api.HookRequest) *hookCall {
-	found := h.take(func(c *hookCall) bool { return c.Session == req.Session && c.Call == req.Call })
-	if len(found) == 0 && req.Guessed && req.Event != api.HookBegin {
-		// Another hook may have rewritten the input that the guess was made from.
-		seen := 0
-		found = h.take(func(c *hookCall) bool {
-			if c.Session != req.Session || c.Tool != req.Tool {
-				return false
-			}
-			seen++
-			return seen == 1
+		verb, target := "use the sandbox "+phrase.Quote(name), api.Target{Sandbox: name}
+		return changing(ctx, e, verb, target, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
+			dir, _ := s.paths.inside(string(req.Cwd))
+			err := act(ctx, forSteps{s}, dir)
+			return s.describe(), err
 		})
+	})
+}
+
+// agentSandbox names the sandbox in which an agent's changes land, and makes
+// one in place if they land in the real files.
+func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string, error) {
+	cwd, err := e.sandboxes.realPath(string(req.Cwd))
+	if err != nil {
+		return "", err
 	}
-	if len(found) == 0 {
+	if s := e.sandboxes.standingAt(cwd); s != nil && !s.rec.InPlace() {
+		return s.name, nil
+	}
+	if req.Sandbox != "" {
+		return req.Sandbox, nil
+	}
+	project, err := e.sandboxes.realPath(string(cmp.Or(req.Project, req.Cwd)))
+	if err != nil {
+		return "", err
+	}
+	if s := e.sandboxes.standingAt(project); s != nil && !s.rec.InPlace() {
+		return s.name, nil
+	}
+	home := e.home(req.Caller)
+	root := projectRoot(project, home)
+	// A visit to another directory does not make that the project, but a git
+	// worktree is where an agent goes to work.
+	here := projectRoot(cwd, home)
+	if gitDir, _ := outsideGitDir(here); filepath.IsAbs(gitDir) {
+		root, project = here, here
+	}
+	existing := func() *sandbox {
+		if s := e.sandboxes.standingAt(project); s != nil && !s.rec.State().Incomplete && abspath.Within(s.rec.Path(), root) {
+			return s
+		}
 		return nil
 	}
-	return found[0]
-}
-
-func (e *Engine) hook(ctx context.Context, req api.HookRequest) (none api.Sandbox, err error) {
-	switch req.Event {
-	case api.HookSettle, api.HookQuit:
-		for _, c := range e.hooks.take(func(c *hookCall) bool {
-			return c.Session == req.Session && (c.Worker == req.Worker || req.Event == api.HookQuit)
-		}) {
-			err = errors.Join(err, c.end(ctx, api.HookRequest{Incomplete: true}))
-		}
-		return none, err
-	case api.HookDenied, api.HookBegin:
-		// A call that begins again was refused the first time, or is reported twice.
-		if c := e.hooks.takeCall(req); c != nil {
-			e.closeStep(c.step)
-		}
-		if req.Event == api.HookDenied {
-			return none, nil
-		}
-	case api.HookEnd:
-		if c := e.hooks.takeCall(req); c != nil {
-			req.Incomplete = req.Incomplete || c.late
-			return none, c.end(ctx, req)
-		}
-	case api.HookPrepare, api.HookLook:
-	default:
-		return none, api.Errorf(api.ErrInvalid, "there is no event %s", phrase.Quote(string(req.Event)))
+	if s := existing(); s != nil {
+		return s.name, nil
 	}
-	name, err := e.agentSandbox(ctx, req)
+	unlock, err := e.firstUse.lock(ctx, root)
 	if err != nil {
-		return none, err
+		return "", err
 	}
-	return changing(ctx, e, "use the sandbox "+phrase.Quote(name), api.Target{Sandbox: name}, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
-		switch req.Event {
-		case api.HookBegin:
-			err = s.beginCall(ctx, req)
-		case api.HookLook:
-			err = s.recordLook(ctx, req)
-		case api.HookEnd:
-			// With no begin, stray edits cannot be told from the tool's.
-			req.Incomplete = true
-			err = s.recordCall(ctx, req, s.callDetails(req))
-		default:
-		}
-		return s.describe(), err
-	})
+	defer unlock()
+	if s := existing(); s != nil {
+		return s.name, nil
+	}
+	return e.createForAgent(ctx, req.Caller, root)
 }
 
-func overdue(req api.HookRequest) bool {
-	return !req.Deadline.IsZero() && time.Now().After(req.Deadline)
+func (e *Engine) createForAgent(ctx context.Context, caller api.Caller, root string) (name string, err error) {
+	// In place, a git directory outside the source is no danger.
+	_, linked := outsideGitDir(root)
+	holdsHome := abspath.Within(e.home(caller), root)
+	b, err := e.identify(ctx, api.CreateRequest{Caller: caller, Source: api.Text(root), Strategy: strategy.None, Force: linked && !holdsHome})
+	if err != nil {
+		return "", err
+	}
+	b.stem, b.SkipIgnoredDirs = names.After(root+"-agent"), true
+	s, err := e.establish(ctx, b, e.fromSource(ctx, b))
+	if err != nil {
+		return "", err
+	}
+	return s.name, nil
+}
+
+// forAgent reports whether the sandbox was made in place for an agent's hooks.
+func (s *sandbox) forAgent() bool { return s.rec.InPlace() && s.rec.State().SkipIgnoredDirs }
+
+// noteAgent warns a user who did not name s that an agent's steps in the same
+// directory are elsewhere.
+func (s *sandbox) noteAgent(ctx context.Context, t api.Target) {
+	if other := s.e.sandboxes.standingAt(string(t.Cwd)); t.Sandbox == "" && other != nil && other != s && other.forAgent() {
+		notify.Notef(ctx, "this is the sandbox %s; for an agent's steps in the real files, add \"-s %s\"", s.name, other.name)
+	}
 }

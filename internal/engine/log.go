@@ -1,52 +1,56 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
 
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // Log lists a sandbox's checkpoints, oldest first.
 func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint, error) {
 	return reading(ctx, e, "read the log", req.Target, func(ctx context.Context, s *sandbox) ([]api.Checkpoint, error) {
-		paths, err := s.anyPaths(req.Cwd, req.Paths)
+		paths, err := s.paths.allOrInContainers(req.Cwd, req.Paths)
 		if err != nil {
 			return nil, err
 		}
 		s.noteAgent(ctx, req.Target)
 		log := []api.Checkpoint{}
-		unseen, _ := splitPaths(paths)
-		for c, err := range s.trees.History(s.head()) {
-			wanted := true
-			if err == nil && len(paths) > 0 {
-				wanted, err = s.changed(ctx, c, paths)
-			}
-			if err == nil {
-				err = ctx.Err()
-			}
-			if err != nil {
+		// unseen has the paths that no checkpoint so far has held.
+		unseen, _ := containers.SplitPaths(paths)
+		for c, err := range s.rec.Trees.History(s.rec.Head()) {
+			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return nil, err
 			}
-			if unseen = s.lacking(c.Tree, unseen); !wanted {
-				continue
+			unseen = s.history.Lacking(c.Tree, unseen)
+			if len(paths) > 0 {
+				changed, err := s.history.Changed(ctx, c, paths)
+				if err != nil {
+					return nil, err
+				}
+				if !changed {
+					continue
+				}
 			}
-			entry := s.describeOld(c)
+			entry := s.history.Describe(c)
 			if req.Summaries {
-				entry.Summary = s.summaryOrNote(ctx, c)
+				entry.Summary = s.history.Summary(ctx, c)
 			}
-			if log = append(log, entry); len(log) == req.Limit {
+			log = append(log, entry)
+			if len(log) == req.Limit {
 				unseen = nil // older checkpoints may have them
 				break
 			}
 		}
-		if len(unseen) > 0 && !s.hasLedger() {
-			present, err := s.present(ctx)
+		if len(unseen) > 0 && !s.work.Can().Ledger {
+			present, err := s.work.Present(ctx)
 			if err != nil {
 				return nil, err
 			}
-			s.noteAbsent(ctx, present, unseen, "the history of "+s.name)
+			s.history.NoteAbsent(ctx, present, unseen, "the history of "+s.name)
 		}
 		slices.Reverse(log)
 		return log, nil
@@ -56,11 +60,11 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 // Show returns one checkpoint with its changes.
 func (e *Engine) Show(ctx context.Context, req api.ShowRequest) (api.Shown, error) {
 	return reading(ctx, e, "show", req.Target, func(ctx context.Context, s *sandbox) (api.Shown, error) {
-		c, err := s.checkpointAt(req.Rev)
+		c, err := s.history.At(req.Rev)
 		if err != nil {
 			return api.Shown{}, err
 		}
 		diff, err := s.diff(ctx, api.DiffRequest{Target: req.Target, Listing: req.Listing, Of: strconv.Itoa(c.Number)})
-		return api.Shown{Checkpoint: s.describeOld(c), Diff: diff}, err
+		return api.Shown{Checkpoint: s.history.Describe(c), Diff: diff}, err
 	})
 }

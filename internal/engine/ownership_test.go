@@ -2,14 +2,17 @@ package engine
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
@@ -77,19 +80,19 @@ func (x *estate) make(name string) *sandbox {
 	return s
 }
 
-// doom leaves the record as a crash during "mount" or "rm" does.
-func (x *estate) doom(s *sandbox) {
-	disktest.Must(x.t, s.amend(func(st *state) { st.Doomed = true }))
+// markIncomplete leaves the record as a crash during "mount" or "rm" does.
+func (x *estate) markIncomplete(s *sandbox) {
+	disktest.Must(x.t, s.rec.Update(func(st *record.State) { st.Incomplete = true }))
 }
 
 // dropIdentities leaves the record as the first release wrote it.
 func (x *estate) dropIdentities() {
 	var fields map[string]json.RawMessage
-	h, _ := x.store.Ref(sandboxRefs + "s")
-	disktest.Must(x.t, x.getRecord(h, &fields))
+	h, _ := x.store.Ref(record.Refs + "s")
+	disktest.Must(x.t, record.GetJSON(x.store, h, &fields))
 	delete(fields, "store")
 	delete(fields, "dir_id")
-	disktest.Must(x.t, x.putRecord(sandboxRefs+"s", fields))
+	disktest.Must(x.t, record.PutJSON(x.store, record.Refs+"s", fields))
 	disktest.Must(x.t, x.store.Sync())
 }
 
@@ -105,18 +108,18 @@ func (x *estate) forceRemove() string {
 
 func TestDirectoryMadeAnewAfterACrashIsLeftAlone(t *testing.T) {
 	x := newEstate(t)
-	x.doom(x.make(strategy.FilesystemCopy))
+	x.markIncomplete(x.make(strategy.FilesystemCopy))
 	x.sh("rm -r m; mkdir m; cp p/f m; echo mine >m/mine")
 	x.open("store")
 	x.prints("ls m", "f mine")
-	if len(x.all()) > 0 {
+	if len(x.sandboxes.all()) > 0 {
 		t.Fatal("the half-made sandbox is still there")
 	}
 }
 
 func TestHalfMadeDirectoryLosesOnlyWhatIsStored(t *testing.T) {
 	x := newEstate(t)
-	x.doom(x.make(strategy.FilesystemCopy))
+	x.markIncomplete(x.make(strategy.FilesystemCopy))
 	x.sh("printf sto >m/d/g; echo edited >m/f; echo mine >m/mine")
 	x.open("store")
 	x.prints("ls m", "f mine")
@@ -126,9 +129,9 @@ func TestFilePutInTheDirectoryDuringTheImportStays(t *testing.T) {
 	x := newEstate(t)
 	r, err := x.identify(t.Context(), x.request(strategy.FilesystemCopy))
 	disktest.Must(t, err)
-	_, err = x.establish(t.Context(), "s", "", api.Text(x.dir), r, func() (origin, error) {
+	_, err = x.establish(t.Context(), r, func() (origin, error) {
 		x.sh("cp p/f m; echo mine >m/mine")
-		tree, err := x.importDir(t.Context(), x.source, nil)
+		tree, err := x.dirs.Import(t.Context(), x.source, record.Filter{})
 		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}}, err
 	})
 	if err == nil {
@@ -198,12 +201,12 @@ func TestWorktreeWithoutIdentityKeepsABranchWithCommits(t *testing.T) {
 
 // interrupt leaves the record as a crash does before the file f is deleted from dir.
 func (x *estate) interrupt(s *sandbox, dir string) {
-	from, err := x.importDir(x.t.Context(), dir, nil)
+	from, err := x.dirs.Import(x.t.Context(), dir, record.Filter{})
 	disktest.Must(x.t, err)
 	to, err := x.trees.Edit(from, map[string]snapshot.Entry{"f": {}})
 	disktest.Must(x.t, err)
-	disktest.Must(x.t, s.amend(func(st *state) {
-		st.Landing = &landing{ID: "INTERRUPTED", Dir: api.Text(dir), From: from, To: to, Head: st.Head}
+	disktest.Must(x.t, s.rec.Update(func(st *record.State) {
+		st.Landing = &record.Landing{ID: "INTERRUPTED", Dir: api.Text(dir), From: from, To: to, Head: st.HeadID}
 	}))
 }
 
@@ -250,7 +253,7 @@ func (c *countsCleanups) Cleanup(context.Context, strategy.SandboxRef) error {
 
 func TestCopiedStoreDoesNotCallAStrategy(t *testing.T) {
 	x, impl := newEstate(t), &countsCleanups{}
-	name := "counts" + shortHash(x.root) // The registry is the process's.
+	name := "counts" + rand.Text() // The registry is the process's.
 	disktest.Must(t, strategy.Register(name, impl))
 	x.dir = ""
 	x.make(name)
@@ -269,47 +272,41 @@ func TestCopiedStoreDoesNotCallAStrategy(t *testing.T) {
 
 func TestCopiedStoreHoldsNoContainers(t *testing.T) {
 	x := newEstate(t)
-	// Without an ID or a project, a box never leads to a container engine.
-	disktest.Must(t, x.make(strategy.FilesystemCopy).putBox(&box{key: "k"}))
+	created := x.make(strategy.FilesystemCopy).rec.State().Created
+	// Without an ID or a project, an entry never leads to a container engine.
+	disktest.Write(t, x.root, fmt.Sprintf(`store/containers/s.%d.json={"k": {}}`, created.UnixNano()))
 	x.sh("cp -a store copy; mv store renamed")
-	for store, want := range map[string]int{"copy": 0, "renamed": 1} {
+	for store, want := range map[string]string{"copy": "0", "renamed": "1"} {
 		for range 2 {
 			x.open(store)
-			if boxes, err := x.all()[0].boxes(); err != nil || len(boxes) != want {
-				t.Fatalf("%s has the boxes %v, %v", store, boxes, err)
-			}
+			x.prints("ls "+store+"/containers | wc -l", want)
 		}
 	}
 }
 
-func TestBoxIsSavedAfterAFailedWrite(t *testing.T) {
-	x := newEstate(t)
-	s := x.make(strategy.FilesystemCopy)
-	obstacle := strings.TrimSuffix(s.boxFile(), ".json") + ".new"
-	disktest.Must(t, os.MkdirAll(obstacle, 0o700))
-	if s.putBox(&box{key: "k"}) == nil {
-		t.Fatal("the write did not fail")
-	}
-	disktest.Must(t, os.Remove(obstacle))
-	disktest.Must(t, s.putBox(&box{key: "k"}))
-	if boxes, err := readBoxes(s.boxFile()); err != nil || len(boxes) != 1 {
-		t.Fatalf("the file holds %v, %v", boxes, err)
-	}
+// stuck is a driver whose mount cannot be ended.
+type stuck struct{ removed *bool }
+
+func (stuck) Available() error                                               { return nil }
+func (stuck) Create(context.Context, strategy.DirSpec, snapshot.Entry) error { return nil }
+func (stuck) Mount(context.Context, strategy.DirSpec) error                  { return nil }
+func (stuck) Unmount(context.Context, strategy.DirSpec) error                { return errors.New("stuck") }
+func (stuck) Mounted(strategy.DirSpec) bool                                  { return true }
+func (stuck) Stamp(strategy.DirSpec) string                                  { return "" }
+
+func (d stuck) Remove(context.Context, strategy.DirSpec) error {
+	*d.removed = true
+	return nil
 }
 
-// stuck is a workspace that cannot be detached.
-type stuck struct{ workspace }
-
-func (stuck) detach(context.Context) error { return errors.New("stuck") }
-
 func TestNothingIsDestroyedAfterAFailedDetach(t *testing.T) {
-	x := newEstate(t)
-	s := x.make(strategy.FilesystemCopy)
-	s.space = stuck{s.space}
-	x.doom(s)
+	x, driver, name := newEstate(t), stuck{new(bool)}, "stuck"+rand.Text()
+	disktest.Must(t, strategy.RegisterDriver(name, driver))
+	s := x.make(name)
+	x.markIncomplete(s)
 	s.revive(t.Context())
-	if _, err := x.Remove(t.Context(), api.RemoveRequest{Target: theSandbox, Force: true}); err == nil {
-		t.Fatal("it was removed")
+	if _, err := x.Remove(t.Context(), api.RemoveRequest{Target: theSandbox, Force: true}); err == nil || *driver.removed {
+		t.Fatalf("removing it gave %v; the driver was told to: %t", err, *driver.removed)
 	}
-	x.prints("ls m", "d f")
+	x.sandboxes.remove(s) // Closing would fail to unmount it too.
 }

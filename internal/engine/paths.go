@@ -1,30 +1,34 @@
 package engine
 
 import (
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// maxSymlinks is Linux's limit on the links in one path.
-const maxSymlinks = 40
-
-// inside returns the path in the tree of a place in the sandbox or its source.
-func (s *sandbox) inside(abs string) (string, bool) {
-	if rel, ok := abspath.Below(s.path(), abs); ok {
-		return rel, true
-	}
-	return abspath.Below(s.source(), abs)
+// treePaths turns the paths that users give into paths in one sandbox's tree,
+// which are relative to its root, with "" for the root itself.
+type treePaths struct {
+	rec       *record.Handle
+	sandboxes *registry
 }
 
-// treePath turns a user's path into a path in the tree.
-func (s *sandbox) treePath(cwd, arg api.Text) (string, error) {
+// inside returns the tree path of a place in the sandbox or its source.
+func (p treePaths) inside(abs string) (string, bool) {
+	if rel, ok := abspath.Below(p.rec.Path(), abs); ok {
+		return rel, true
+	}
+	return abspath.Below(p.rec.Source(), abs)
+}
+
+func (p treePaths) one(cwd, arg api.Text) (string, error) {
 	path := string(arg)
 	if path == "" || strings.IndexByte(path, 0) >= 0 {
 		return "", api.Errorf(api.ErrInvalid, "%s is not a path", phrase.Quote(path))
@@ -32,17 +36,17 @@ func (s *sandbox) treePath(cwd, arg api.Text) (string, error) {
 	var rel string
 	var ok bool
 	if filepath.IsAbs(path) {
-		rel, ok = s.inside(filepath.Clean(path))
+		rel, ok = p.inside(filepath.Clean(path))
 	} else {
-		dir, _ := s.inside(string(cwd))
+		dir, _ := p.inside(string(cwd))
 		rel = filepath.Join(dir, path)
 		ok = filepath.IsLocal(rel)
 	}
 	if !ok {
-		rel, ok = s.reachedBy(cwd, arg)
+		rel, ok = p.fromOutside(cwd, arg)
 	}
 	if !ok {
-		return "", api.Errorf(api.ErrInvalid, "%s lies outside the sandbox %s", phrase.Quote(path), s.name)
+		return "", api.Errorf(api.ErrInvalid, "%s lies outside the sandbox %s", phrase.Quote(path), p.rec.Name)
 	}
 	if rel == "." {
 		rel = ""
@@ -63,30 +67,46 @@ func checkLimits(path string) error {
 	return nil
 }
 
-// reachedBy is inside for a path that comes from outside, perhaps through
-// symlinks. Those in the source are not followed: the sandbox has its own.
-func (s *sandbox) reachedBy(cwd, arg api.Text) (string, bool) {
+// fromOutside is inside for a path that starts outside, and may lead in through
+// symlinks. Those in the source are not followed, since the sandbox has its own.
+func (p treePaths) fromOutside(cwd, arg api.Text) (string, bool) {
 	path := string(arg)
 	if !filepath.IsAbs(path) {
-		if _, in := s.inside(string(cwd)); !in {
+		if _, in := p.inside(string(cwd)); !in {
 			return "", false
 		}
 		path = string(cwd) + "/" + path
 	}
-	shut := map[string]bool{s.source(): true}
-	for _, other := range s.e.all() {
-		shut[other.path()] = true
+	closed := map[string]bool{p.rec.Source(): true}
+	for _, other := range p.sandboxes.all() {
+		closed[other.rec.Path()] = true
 	}
-	path, err := resolve(path, func(dir string) bool { return shut[dir] })
+	path, err := resolve(path, func(dir string) bool { return closed[dir] })
 	if err != nil {
 		return "", false
 	}
-	return s.inside(path)
+	return p.inside(path)
 }
 
-func (s *sandbox) treePaths(cwd api.Text, args []api.Text) (paths []string, err error) {
+func (p treePaths) all(cwd api.Text, args []api.Text) (paths []string, err error) {
 	for _, arg := range args {
-		path, err := s.treePath(cwd, arg)
+		path, err := p.one(cwd, arg)
+		if err != nil {
+			return nil, err
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// allOrInContainers is all, but takes an absolute path outside the sandbox for one
+// inside its containers, if it has any. Such a path stays absolute.
+func (p treePaths) allOrInContainers(cwd api.Text, args []api.Text) (paths []string, err error) {
+	for _, arg := range args {
+		path, err := p.one(cwd, arg)
+		if err != nil && containers.IsInside(string(arg)) && len(p.rec.Head().Containers) > 0 {
+			path, err = filepath.Clean(string(arg)), nil
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -100,68 +120,61 @@ func withinAny(path string, dirs []string) bool {
 	return slices.ContainsFunc(dirs, func(dir string) bool { return snapshot.Within(path, dir) })
 }
 
-// inGitDir reports whether a path of a tree is, or lies in, a .git at any depth.
-func inGitDir(path string) bool { return strings.Contains("/"+path+"/", "/.git/") }
-
 // follow resolves the symlinks of a path within tree, and never leaves it.
-func (s *sandbox) follow(tree snapshot.Entry, path string) (string, error) {
-	done, links := "", 0
-	for rest := path; rest != ""; {
+func (p treePaths) follow(tree snapshot.Entry, path string) (string, error) {
+	errLeaves := api.Errorf(api.ErrInvalid, "a symlink on the way leads out of the sandbox")
+	done, rest, links := "", path, 0
+	for rest != "" {
 		var name string
-		if name, rest, _ = strings.Cut(rest, "/"); name == "" || name == "." {
+		name, rest, _ = strings.Cut(rest, "/")
+		switch {
+		case name == "" || name == ".":
+			continue
+		case name == ".." && done == "":
+			return "", errLeaves
+		case name == "..":
+			done, _ = snapshot.Split(done)
 			continue
 		}
-		leaves := name == ".." && done == ""
-		if name == ".." {
-			done, _ = snapshot.Split(done)
-		} else if e, err := s.trees.Find(tree, snapshot.Join(done, name)); err != nil {
+		next := snapshot.Join(done, name)
+		e, err := p.rec.Trees.Find(tree, next)
+		switch {
+		case err != nil:
 			return "", err
-		} else if e.Type == snapshot.TypeOpaque {
-			return "", api.Errorf(api.ErrNotFound, "%s was left out of the sandbox", phrase.Quote(snapshot.Join(done, name)))
-		} else if e.Type != snapshot.TypeSymlink {
-			done = snapshot.Join(done, name)
-		} else if links++; links > maxSymlinks {
+		case e.Type == snapshot.TypeOpaque:
+			return "", api.Errorf(api.ErrNotFound, "%s was left out of the sandbox", phrase.Quote(next))
+		case e.Type != snapshot.TypeSymlink:
+			done = next
+			continue
+		case links == maxSymlinks:
 			return "", api.Errorf(api.ErrFailed, "its symlinks form a loop")
-		} else if !filepath.IsAbs(e.Target) {
-			rest = e.Target + "/" + rest
-		} else {
-			rel, ok := s.inside(filepath.Clean(e.Target))
-			done, rest, leaves = "", rel+"/"+rest, !ok
 		}
-		if leaves {
-			return "", api.Errorf(api.ErrInvalid, "a symlink on the way leads out of the sandbox")
+		links++
+		target := e.Target
+		if filepath.IsAbs(target) {
+			var ok bool
+			if target, ok = p.inside(filepath.Clean(target)); !ok {
+				return "", errLeaves
+			}
+			done = ""
 		}
+		rest = target + "/" + rest
 	}
 	return done, nil
 }
 
-// Among a sandbox's changes and paths, those inside a container are absolute.
-func inContainer(path string) bool { return strings.HasPrefix(path, "/") }
-
-// anyPaths is treePaths that takes an absolute path outside the sandbox for one
-// inside its containers, if it has any.
-func (s *sandbox) anyPaths(cwd api.Text, args []api.Text) (paths []string, err error) {
-	for _, arg := range args {
-		at, err := s.treePath(cwd, arg)
-		if err != nil && inContainer(string(arg)) && len(s.head().Containers) > 0 {
-			at, err = path.Clean(string(arg)), nil
-		}
-		if err != nil {
-			return nil, err
-		}
-		paths = append(paths, at)
+// file returns the path, with symlinks followed, and the entry of the regular file
+// that req names. The entry is absent if there is none.
+func (p treePaths) file(tree snapshot.Entry, req api.FileRequest) (path string, file snapshot.Entry, err error) {
+	if path, err = p.one(req.Cwd, req.Path); err != nil {
+		return "", file, err
 	}
-	return paths, nil
-}
-
-// splitPaths parts the result of anyPaths into paths of the two kinds of tree.
-func splitPaths(paths []string) (workspace, containers []string) {
-	for _, at := range paths {
-		if inContainer(at) {
-			containers = append(containers, at[1:])
-		} else {
-			workspace = append(workspace, at)
-		}
+	if path, err = p.follow(tree, path); err != nil {
+		return "", file, err
 	}
-	return workspace, containers
+	file, err = p.rec.Trees.Find(tree, path)
+	if err == nil && file.Exists() && file.Type != snapshot.TypeFile {
+		err = api.Errorf(api.ErrFailed, "it is not a regular file")
+	}
+	return path, file, err
 }

@@ -22,7 +22,7 @@ func firstRun(ctx context.Context, e *Engine, project api.Target) error {
 
 // firstHook goes past the queue of events, which would not pass ctx on.
 func firstHook(ctx context.Context, e *Engine, project api.Target) error {
-	_, err := e.hook(ctx, api.HookRequest{Target: project, Event: api.HookPrepare})
+	_, err := e.agentSandbox(ctx, api.HookRequest{Target: project, Event: api.HookPrepare})
 	return err
 }
 
@@ -71,7 +71,7 @@ func TestFirstImportHoldsUpOnlyItsProject(t *testing.T) {
 			close(resume)
 			disktest.Must(t, <-results)
 			disktest.Must(t, <-results)
-			if got := len(e.all()); got != 2 {
+			if got := len(e.sandboxes.all()); got != 2 {
 				t.Errorf("there are %d sandboxes, want one for each project", got)
 			}
 		})

@@ -4,15 +4,19 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
+	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/config/names"
 	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/engine/gc"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/engine/remote"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/ui/advice"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/strategy"
@@ -31,15 +35,13 @@ type pulling struct {
 // Pull makes a sandbox from one on a remote, or brings it up to date, and
 // mounts it.
 func (e *Engine) Pull(ctx context.Context, req api.PullRequest) (api.Transfer, error) {
-	return call(ctx, e, "pull from "+remoteName(req.Remote), func(ctx context.Context) (out api.Transfer, err error) {
-		req.As = cmp.Or(req.As, req.Name)
+	req.As = cmp.Or(req.As, req.Name)
+	return pinned(ctx, e, "pull from "+remoteName(req.Remote), req.As, func(ctx context.Context, _ *gc.Pin) (out api.Transfer, err error) {
 		if err := cmp.Or(names.Check("sandbox", req.Name), names.Check("sandbox", req.As), e.store.Doubt()); err != nil {
 			return out, err
 		}
-		ctx, advise := advising(ctx, advice.Scope{Sandbox: req.As})
-		defer advise(&err)
 		p := &pulling{e: e, req: req}
-		if p.source, err = p.vetSource(); err != nil {
+		if p.source, err = p.checkSource(); err != nil {
 			return out, err
 		}
 		var done func()
@@ -50,8 +52,8 @@ func (e *Engine) Pull(ctx context.Context, req api.PullRequest) (api.Transfer, e
 		if p.head, err = p.remote.Head(ctx, req.Name); err != nil {
 			return out, err
 		}
-		s, err := e.choose(api.Target{Sandbox: req.As})
-		hadSource := err == nil && s.source() != ""
+		s, err := e.sandboxes.choose(api.Target{Sandbox: req.As})
+		hadSource := err == nil && s.rec.Source() != ""
 		if errors.Is(err, api.ErrNotFound) {
 			s, err = p.create(ctx)
 		} else if err == nil {
@@ -61,19 +63,19 @@ func (e *Engine) Pull(ctx context.Context, req api.PullRequest) (api.Transfer, e
 			return out, err
 		}
 		if p.source != "" && !hadSource {
-			s.warnOfEscapes(ctx)
-			s.warnOfOtherSource(ctx)
+			warnOfEscapes(ctx, s)
+			warnOfOtherSource(ctx, s)
 		}
 		p.out.Sandbox = s.describe()
 		return p.out, nil
 	})
 }
 
-func (p *pulling) vetSource() (string, error) {
+func (p *pulling) checkSource() (string, error) {
 	if p.req.Source == "" {
 		return "", nil
 	}
-	source, err := p.e.vetSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
+	source, err := p.e.checkSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		cause, _, _ := strings.Cut(known.Message, "\n") // its way out is mount's
 		err = api.Errorf(known.Kind, "%s cannot be the source: %s", phrase.Quote(string(p.req.Source)), cause)
@@ -84,27 +86,27 @@ func (p *pulling) vetSource() (string, error) {
 // warnOfOtherSource names the files in which a source that has just been chosen
 // is not the base. If it is older, or the wrong directory, commit would leave
 // out work that was committed elsewhere, and update would drop it.
-func (s *sandbox) warnOfOtherSource(ctx context.Context) {
+func warnOfOtherSource(ctx context.Context, s *sandbox) {
 	source, err := s.importSource(ctx)
 	var changes []changeset.Change
 	if err == nil {
-		changes, err = changeset.Diff(ctx, s.trees, s.head().Base, source, changeset.DiffOptions{NoRenames: true})
+		changes, err = changeset.Diff(ctx, s.rec.Trees, s.rec.Head().Base, source, changeset.DiffOptions{NoRenames: true})
 	}
 	if err != nil {
-		notify.Notef(ctx, "warning: cannot compare %s with the sandbox's base: %v", phrase.Quote(s.source()), err)
+		notify.Notef(ctx, "warning: cannot compare %s with the sandbox's base: %v", phrase.Quote(s.rec.Source()), err)
 		return
 	}
 	var paths []string
 	for _, c := range changes {
 		// No two clones agree in these.
-		if !c.Ignored && c.Path != "." && !inGitDir(c.Path) {
+		if !c.Ignored && c.Path != "." && !history.InGitDir(c.Path) {
 			paths = append(paths, c.Path)
 		}
 	}
 	if len(paths) > 0 {
 		notify.Notef(ctx, "warning: %s differs from the source that this sandbox last saw:%s\n"+
 			"These count as your own later edits: commit keeps them, and update brings them in. If it is behind, bring it up to date first.",
-			phrase.Quote(s.source()), bullets(quoteAll(paths)))
+			phrase.Quote(s.rec.Source()), phrase.Paths(paths))
 	}
 }
 
@@ -117,22 +119,28 @@ func (p *pulling) fetch(ctx context.Context, known cas.Hash, trace remote.Trace)
 // create sets the sandbox up from the request alone: of the remote it takes
 // only numbers and checkpoints.
 func (p *pulling) create(ctx context.Context) (*sandbox, error) {
-	r := resource{setup: setup{
+	b := blueprint{name: p.req.As, cwd: p.req.Cwd, dir: p.req.Dir, Setup: record.Setup{
 		Source: api.Text(p.source), Strategy: cmp.Or(p.req.Strategy, strategy.Snapshot), Type: settings.TypeDirectory,
-		ResourceID: p.req.As, Travelled: true, Strangers: strangers(nil, p.head.Users),
+		ResourceID: p.req.As, FromRemote: true, RemoteUsers: remoteUsers(nil, p.head.Users),
 	}}
-	if r.Strategy != strategy.Snapshot && r.Strategy != strategy.FilesystemCopy {
+	if b.Strategy != strategy.Snapshot && b.Strategy != strategy.FilesystemCopy {
 		return nil, api.Errorf(api.ErrInvalid, "a pulled sandbox has the strategy %s or %s", strategy.Snapshot, strategy.FilesystemCopy)
 	}
-	if err := p.e.catalog.pick(ctx, &r.setup, settings.User{}); err != nil {
+	if err := p.e.catalog.Pick(ctx, &b.Setup, settings.User{}); err != nil {
 		return nil, err
 	}
-	return p.e.establish(ctx, p.req.As, p.req.Cwd, p.req.Dir, r, func() (from origin, err error) {
-		if err := p.fetch(ctx, cas.Hash{}, tracing(ctx, p.head.GivenUp)); err != nil {
+	return p.e.establish(ctx, b, func() (from origin, err error) {
+		if err := p.fetch(ctx, cas.Hash{}, gc.TraceHistory(ctx, p.head.GivenUp)); err != nil {
 			return from, err
 		}
-		from = origin{lastIno: p.head.LastIno, exact: true, givenUp: p.head.GivenUp}
+		from = origin{lastIno: p.head.LastIno, exact: true, prunedBefore: p.head.GivenUp}
 		from.pulled, err = p.e.trees.Checkpoint(p.head.ID)
 		return from, err
 	})
+}
+
+// remoteUsers returns known with those of users that are not this machine's.
+func remoteUsers(known, users []uint32, local ...uint32) []uint32 {
+	users = slices.DeleteFunc(slices.Clone(users), func(uid uint32) bool { return int(uid) == os.Geteuid() || slices.Contains(local, uid) })
+	return slices.Compact(slices.Sorted(slices.Values(append(users, known...))))
 }

@@ -8,7 +8,11 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/gc"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/engine/remote"
+	"github.com/snapfs-go/snapfs/internal/engine/steps"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
@@ -22,20 +26,10 @@ func (p *pulling) update(ctx context.Context, s *sandbox) error {
 	if _, err := p.admits(s); err != nil {
 		return err
 	}
-	st := s.now()
-	has, err := p.head.In(s.trees, st.head)
-	if err == nil && !has {
-		err = p.fetch(ctx, st.head.ID, func(trees *snapshot.Store, head *snapshot.Checkpoint, visit func(cas.Hash) error) error {
-			if _, err := p.departure(trees, st, head); err != nil {
-				return err
-			}
-			return tracing(ctx, st.GivenUp)(trees, head, visit)
-		})
+	if err := p.fetchNewer(ctx, s.rec.State()); err != nil {
+		return err
 	}
-	if err == nil {
-		err = s.begin(ctx)
-	}
-	if err != nil {
+	if err := s.lockForChange(ctx); err != nil {
 		return err
 	}
 	defer s.unlock()
@@ -43,43 +37,59 @@ func (p *pulling) update(ctx context.Context, s *sandbox) error {
 	if err != nil {
 		return err
 	}
-	if p.out.UpToDate, err = p.head.In(s.trees, s.head()); err == nil && !p.out.UpToDate {
-		err = p.advance(ctx, s)
-	}
-	if err == nil && p.source != "" && s.source() == "" {
-		err = s.amend(func(st *state) { st.Source = api.Text(p.source) })
-	}
-	if err != nil {
+	if p.out.UpToDate, err = p.head.In(s.rec.Trees, s.rec.Head()); err != nil {
 		return err
 	}
-	return s.mountAt(ctx, path)
+	if !p.out.UpToDate {
+		if err := p.advance(ctx, s); err != nil {
+			return err
+		}
+	}
+	if p.source != "" && s.rec.Source() == "" {
+		if err := s.rec.Update(func(st *record.State) { st.Source = api.Text(p.source) }); err != nil {
+			return err
+		}
+	}
+	return s.work.Mount(ctx, path)
+}
+
+// fetchNewer fetches what the remote has beyond st, unless the two have diverged.
+func (p *pulling) fetchNewer(ctx context.Context, st *record.State) error {
+	if has, err := p.head.In(p.e.trees, st.Head); has || err != nil {
+		return err
+	}
+	return p.fetch(ctx, st.Head.ID, func(trees *snapshot.Store, head *snapshot.Checkpoint, visit func(cas.Hash) error) error {
+		if _, err := p.departure(trees, st, head); err != nil {
+			return err
+		}
+		return gc.TraceHistory(ctx, st.PrunedBefore)(trees, head, visit)
+	})
 }
 
 // admits checks the request against an existing sandbox, and returns its place.
 func (p *pulling) admits(s *sandbox) (path string, err error) {
-	if err := errors.Join(s.unreadable, s.travels()); err != nil {
+	if err := errors.Join(s.unreadable, s.work.RequirePortable()); err != nil {
 		return "", err
 	}
 	beside := fmt.Sprintf("\nPull it as another sandbox, with \"snapfs pull URL %s --name NAME\".", p.req.Name)
-	if path, err = p.e.wantedDir(p.req.Cwd, p.req.Dir, s.source()); err != nil {
+	if path, err = p.e.sandboxes.wantedDir(p.req.Cwd, p.req.Dir, s.rec.Source()); err != nil {
 		return "", err
-	} else if path == "" {
-		path = s.path()
 	}
+	path = cmp.Or(path, s.rec.Path())
 	hides := abspath.Within(p.source, path)
-	switch st := s.now(); {
-	case st.Doomed:
+	switch st := s.rec.State(); {
+	case st.Incomplete:
 		err = api.Errorf(api.ErrBusy, "the sandbox %s is being made or removed", s.name)
-	case s.inPlace():
+	case s.rec.InPlace():
 		err = api.Errorf(api.ErrUnsupported, "%s has no isolation, so this would change your real files%s", s.name, beside)
 	case p.req.Strategy != "" && p.req.Strategy != st.Strategy:
 		err = api.Errorf(api.ErrExists, "%s exists, with the strategy %s%s", s.name, st.Strategy, beside)
-	case p.source != "" && st.Source != "" && p.source != s.source():
-		err = api.Errorf(api.ErrExists, "%s already has the source %s%s", s.name, phrase.Quote(s.source()), beside)
+	case p.source != "" && st.Source != "" && p.source != s.rec.Source():
+		err = api.Errorf(api.ErrExists, "%s already has the source %s%s", s.name, phrase.Quote(s.rec.Source()), beside)
 	case hides:
 		err = api.Errorf(api.ErrInvalid, "%s would lie in its own sandbox", phrase.Quote(p.source))
-	case path != s.path() && (s.isMounted() || !s.space.isMount()):
-		err = api.Errorf(api.ErrExists, "%s is already at %s\nLeave out DIR.", s.name, phrase.Quote(s.path()))
+	case path != s.rec.Path() && (s.work.IsMounted() || !s.work.IsMount()):
+		err = api.Errorf(api.ErrExists, "%s is already at %s\nLeave out DIR.", s.name, phrase.Quote(s.rec.Path()))
 	}
 	return path, err
 }
@@ -87,10 +97,10 @@ func (p *pulling) admits(s *sandbox) (path string, err error) {
 // departure returns the local checkpoint from which head goes on. That is the
 // newest, unless the newest is only the last pull's correction of the base,
 // which this pull makes anew.
-func (p *pulling) departure(trees *snapshot.Store, st *state, head *snapshot.Checkpoint) (int, error) {
-	candidates := []remote.Head{{ID: st.head.ID, Number: st.head.Number}}
-	if st.head.ID == st.Pulled.Rebased {
-		candidates = append(candidates, remote.Head{ID: st.head.Parent, Number: st.head.Number - 1})
+func (p *pulling) departure(trees *snapshot.Store, st *record.State, head *snapshot.Checkpoint) (int, error) {
+	candidates := []remote.Head{{ID: st.Head.ID, Number: st.Head.Number}}
+	if st.Head.ID == st.Pulled.Rebased {
+		candidates = append(candidates, remote.Head{ID: st.Head.Parent, Number: st.Head.Number - 1})
 	}
 	for _, local := range candidates {
 		if in, err := local.In(trees, head); in || err != nil {
@@ -115,107 +125,97 @@ func (p *pulling) refuseGap(from int) error {
 
 // advance moves the sandbox to the remote's head, live.
 func (p *pulling) advance(ctx context.Context, s *sandbox) error {
-	if err := s.refuseIfRunning(); err != nil {
+	if err := p.e.steps.RefuseIfRunning(s.rec, steps.WaitOrStop); err != nil {
 		return err
 	}
-	old := s.now()
-	head, err := s.trees.Checkpoint(p.head.ID)
+	old := s.rec.State()
+	head, err := s.rec.Trees.Checkpoint(p.head.ID)
 	if err != nil {
 		return err
 	}
-	from, err := p.departure(s.trees, old, head)
+	from, err := p.departure(s.rec.Trees, old, head)
 	if err != nil {
 		return err
 	}
-	behind, err := s.boxesBehind(ctx, head)
+	behind, err := s.containers.Behind(ctx, head)
 	if err != nil {
 		return err
 	}
-	for n := s.lastIno.Load(); n < p.head.LastIno && !s.lastIno.CompareAndSwap(n, p.head.LastIno); {
-		n = s.lastIno.Load()
-	}
-	pulled := old.Pulled.with(from+1, head.Number)
-	if from == old.head.Number {
+	s.rec.SkipInos(p.head.LastIno)
+	pulled := old.Pulled.With(from+1, head.Number)
+	if from == old.Head.Number {
 		pulled.Since = from
 	}
-	last, err := s.rebase(ctx, head, pulled.Since)
+	last, err := rebase(ctx, s, head, pulled.Since)
 	if err != nil {
 		return err
 	}
-	if pulled.Rebased = (cas.Hash{}); last != head {
+	pulled.Rebased = cas.Hash{}
+	if last != head {
 		pulled.Rebased = last.ID
 	}
-	// Recorded first, so that no crash lets a pulled checkpoint pass for one made here.
-	err = s.amend(func(st *state) {
-		st.Pulled, st.Travelled, st.Strangers = pulled, true, strangers(st.Strangers, p.head.Users, st.Work.UID)
+	// This is recorded first, so that no crash lets a pulled checkpoint pass for one made here.
+	err = s.rec.Update(func(st *record.State) {
+		st.Pulled, st.FromRemote, st.RemoteUsers = pulled, true, remoteUsers(st.RemoteUsers, p.head.Users, st.Work.UID)
 	})
 	if err == nil {
-		err = s.space.replace(ctx, func(present snapshot.Entry) (transition, error) {
-			tree, err := s.carryOver(ctx, old.head.Tree, present, head)
-			return transition{before: old.head, after: last, tree: tree}, err
+		err = s.work.Replace(ctx, func(present snapshot.Entry) (record.Transition, error) {
+			tree, err := carryOver(ctx, s, old.Head.Tree, present, head)
+			return record.Transition{Before: old.Head, After: last, Tree: tree}, err
 		})
 	}
-	if now := s.now(); now.head.ID != last.ID {
+	if now := s.rec.State(); now.Head.ID != last.ID {
+		// The pull has failed. Unless a landing will complete it, the record goes back.
 		if now.Landing == nil {
-			err = errors.Join(err, s.amend(func(st *state) { st.Pulled, st.setup = old.Pulled, old.setup }))
+			err = errors.Join(err, s.rec.Update(func(st *record.State) { st.Pulled, st.Setup = old.Pulled, old.Setup }))
 		}
 		return err
 	}
-	s.tags.mu.Lock()
-	s.tags.unread = min(s.tags.unread, from+1)
-	s.tags.mu.Unlock()
+	s.history.ReplacedFrom(from + 1)
 	if last != head {
-		notify.Notef(ctx, "commits made elsewhere did not reach %s; checkpoint %d makes their changes uncommitted here", phrase.Quote(s.source()), last.Number)
+		notify.Notef(ctx, "commits made elsewhere did not reach %s; checkpoint %d makes their changes uncommitted here", phrase.Quote(s.rec.Source()), last.Number)
 	}
-	return errors.Join(err, s.catchUp(ctx, behind))
+	return errors.Join(err, s.containers.CatchUp(ctx, behind))
 }
 
 // carryOver returns the pulled tree with the sandbox's unsaved work, which
 // stays unsaved: a checkpoint of it would part this history from the remote's.
-func (s *sandbox) carryOver(ctx context.Context, saved, present snapshot.Entry, head *snapshot.Checkpoint) (snapshot.Entry, error) {
+func carryOver(ctx context.Context, s *sandbox, saved, present snapshot.Entry, head *snapshot.Checkpoint) (snapshot.Entry, error) {
 	pulled := head.Tree
-	if unsaved, err := changeset.Differs(ctx, s.trees, saved, present, nil); err != nil || !unsaved {
+	if unsaved, err := changeset.Differs(ctx, s.rec.Trees, saved, present, nil); err != nil || !unsaved {
 		return pulled, err
 	}
-	merged, err := s.merger().Update(ctx, changeset.Sides{Base: saved, Sandbox: present, Source: pulled})
+	merged, err := s.rec.Merger().Update(ctx, changeset.Sides{Base: saved, Sandbox: present, Source: pulled})
 	if err != nil {
 		return pulled, err
 	}
 	if len(merged.Conflicts) > 0 {
-		return pulled, conflictError(phrase.Count(len(merged.Conflicts), "path")+" changed both on the remote and, since the last checkpoint, in "+s.name,
-			merged.Conflicts, "Pull it as another sandbox with --name, or put those files back as they were.")
+		return pulled, history.ConflictError(merged.Conflicts,
+			phrase.Count(len(merged.Conflicts), "path")+" changed both on the remote and, since the last checkpoint, in "+s.name,
+			"Pull it as another sandbox with --name, or put those files back as they were.")
 	}
 	if len(merged.Left) == 0 {
-		noteAll(ctx, merged.Notes)
+		notify.All(ctx, merged.Notes)
 	} else { // the merge's own advice is about a source
 		notify.Notef(ctx, "these changed on the remote too, but stay as they are here, unsaved:%s\n\"snapfs restore %d PATH\" takes the remote's.",
-			bullets(quoteAll(merged.Left)), head.Number)
+			phrase.Paths(merged.Left), head.Number)
 	}
 	return merged.Tree, nil
 }
 
-// rebase returns head, or a checkpoint after it whose base lacks what the
-// checkpoints after since committed. They went to another source; left in the
-// base, that work would never be committed here, and an update would drop it.
-func (s *sandbox) rebase(ctx context.Context, head *snapshot.Checkpoint, since int) (*snapshot.Checkpoint, error) {
-	if s.source() == "" {
+// rebase returns head, or a checkpoint after it that takes out of the base what
+// the checkpoints after since committed to another machine's source.
+func rebase(ctx context.Context, s *sandbox, head *snapshot.Checkpoint, since int) (_ *snapshot.Checkpoint, err error) {
+	if s.rec.Source() == "" {
 		return head, nil
 	}
-	next := following(head, snapshot.KindUndo, head.Tree)
-	for c := head; c.Number > since; {
-		parent, err := s.parentOf(c)
-		// Another machine's correction is as foreign as a commit.
-		if err == nil && (c.Source != nil || isPullCorrection(c)) && c.Base != parent.Base {
-			next.Base, err = s.merger().UndoBase(ctx, parent.Base, c.Base, next.Base)
-		}
-		if err != nil {
-			return nil, err
-		}
-		c = parent
+	next := record.Next(head, snapshot.KindUndo, head.Tree)
+	if next.Base, err = s.history.BaseAfterPull(ctx, head, since); err != nil {
+		return nil, err
 	}
-	if moved, err := changeset.Differs(ctx, s.trees, head.Base, next.Base, nil); err != nil || !moved {
+	if moved, err := changeset.Differs(ctx, s.rec.Trees, head.Base, next.Base, nil); err != nil || !moved {
 		return head, err
 	}
 	next.Message = "commits to another machine's source are uncommitted here"
-	return s.trees.Append(head, next)
+	return s.rec.Trees.Append(head, next)
 }

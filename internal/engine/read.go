@@ -6,7 +6,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/container"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -15,80 +16,87 @@ import (
 // Read writes one file's bytes to w.
 func (e *Engine) Read(ctx context.Context, req api.FileRequest, w io.Writer) (api.Empty, error) {
 	verb := "read " + phrase.Quote(string(req.Path))
-	if s, err := e.choose(req.Target); err != nil || s.hasLedger() {
+	if s, err := e.sandboxes.choose(req.Target); err != nil || s.work.Can().Ledger {
 		verb = "read" // a query may hold a password
 	}
-	return reading(ctx, e, verb, req.Target, func(ctx context.Context, s *sandbox) (none api.Empty, err error) {
+	return streaming(ctx, e, verb, req.Target, func(ctx context.Context, s *sandbox, pin *gc.Pin) (none api.Empty, err error) {
+		// REV:PATH is a plain path if there is no such revision.
 		var hint string
 		if rev, path, ok := strings.Cut(string(req.Path), ":"); ok && req.Qualified {
-			if _, err := s.revision(rev); err == nil {
+			switch _, err := s.history.Revision(rev); {
+			case err == nil:
 				req.Rev, req.Path = rev, api.Text(path)
-			} else if errors.Is(err, api.ErrNotFound) {
+			case errors.Is(err, api.ErrNotFound):
 				hint = ", and no revision " + phrase.Quote(rev)
-			} else {
+			default:
 				return none, err
 			}
 		}
-		if d := s.delegate(); d != nil && req.Rev == "" {
-			return none, d.read(ctx, req, w)
+		if s.work.Can().SelfManaged && req.Rev == "" {
+			return none, readByStrategy(ctx, s, req, w)
 		}
-		if paths, err := s.anyPaths(req.Cwd, []api.Text{req.Path}); err == nil && inContainer(paths[0]) {
-			return none, s.readInContainer(ctx, req.Rev, paths[0], w)
+		if paths, err := s.paths.allOrInContainers(req.Cwd, []api.Text{req.Path}); err == nil && containers.IsInside(paths[0]) {
+			return none, readInContainer(ctx, s, req.Rev, paths[0], w)
 		}
-		at, err := s.filesAt(ctx, req.Rev)
+		tree, err := s.filesAt(ctx, req.Rev)
 		if err != nil {
 			return none, err
 		}
-		_, file, err := s.findFile(at.tree, req)
+		_, file, err := s.paths.file(tree, req)
 		if err != nil {
 			return none, err
 		}
 		if !file.Exists() {
 			return none, api.Errorf(api.ErrNotFound, "there is no such file%s", hint)
 		}
-		needOnly(ctx, file)
-		_, err = io.CopyBuffer(w, s.trees.Open(file), make([]byte, snapshot.BlockSize))
+		pin.Narrow(file)
+		_, err = io.CopyBuffer(w, s.rec.Trees.Open(file), make([]byte, snapshot.BlockSize))
 		return none, err
 	})
 }
 
-// findFile returns the path, with symlinks followed, and the entry of the
-// regular file that req names. The entry is absent if there is none.
-func (s *sandbox) findFile(tree snapshot.Entry, req api.FileRequest) (path string, file snapshot.Entry, err error) {
-	if path, err = s.treePath(req.Cwd, req.Path); err != nil {
-		return "", file, err
-	}
-	if path, err = s.follow(tree, path); err != nil {
-		return "", file, err
-	}
-	file, err = s.trees.Find(tree, path)
-	if err == nil && file.Exists() && file.Type != snapshot.TypeFile {
-		err = api.Errorf(api.ErrFailed, "it is not a regular file")
-	}
-	return path, file, err
-}
-
-// readInContainer copies a file that has changed in a container, at some time, to w.
-func (s *sandbox) readInContainer(ctx context.Context, rev, at string, w io.Writer) error {
-	present, err := s.containersAt(ctx, "")
-	then := present
-	if err == nil && rev != "" {
-		then, err = s.containersAt(ctx, rev)
-	}
+func readByStrategy(ctx context.Context, s *sandbox, req api.FileRequest, w io.Writer) error {
+	path, err := pathForStrategy(s, req)
 	if err != nil {
 		return err
 	}
-	for _, state := range present {
-		l, err := container.Align(s.trees, layerAt(then, state), state.Now)
-		if err != nil {
-			return err
-		}
-		if file, err := s.trees.Find(l[0].Files, at[1:]); err != nil {
-			return err
-		} else if file.Type == snapshot.TypeFile {
-			_, err = io.CopyBuffer(w, s.trees.Open(file), make([]byte, snapshot.BlockSize))
+	content, err := s.work.Delegate().Read(ctx, path)
+	if err != nil {
+		return err
+	}
+	_, err = w.Write(content)
+	return err
+}
+
+// pathForStrategy turns a user's path into a self-managing strategy's. If the
+// sandbox is not a directory it is not a path, and passes as it is.
+func pathForStrategy(s *sandbox, req api.FileRequest) (string, error) {
+	if s.work.Can().Ledger {
+		return string(req.Path), nil
+	}
+	path, err := s.paths.one(req.Cwd, req.Path)
+	if err != nil {
+		return "", err
+	}
+	tree, err := s.work.Save(s.e.life)
+	if err != nil {
+		return "", err
+	}
+	// Symlinks that lead out are refused here, so that no strategy has to be trusted with it.
+	_, err = s.paths.follow(tree, path)
+	return path, err
+}
+
+func readInContainer(ctx context.Context, s *sandbox, rev, path string, w io.Writer) error {
+	present, err := s.containersAt(ctx, "")
+	if err != nil {
+		return err
+	}
+	then := present
+	if rev != "" {
+		if then, err = s.containersAt(ctx, rev); err != nil {
 			return err
 		}
 	}
-	return errUnchangedInContainers(at)
+	return containers.ReadFile(w, s.rec.Trees, then, present, path)
 }

@@ -9,20 +9,14 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
-// Directories in the store.
-const (
-	mountsDir  = "mnt"  // the default places of sandboxes
-	privateDir = "work" // what strategies keep for each sandbox
-	scratchDir = "tmp"  // emptied at each start
-)
-
-// recover loads every sandbox and brings it to where it was. One that fails
-// keeps its problem to itself.
-func (e *Engine) recover() {
-	scratch := filepath.Join(e.dir, scratchDir)
+// loadSandboxes loads every sandbox and brings it to where its last owner left it.
+// One that fails keeps its problem to itself.
+func (e *Engine) loadSandboxes() {
+	scratch := filepath.Join(e.dir, record.ScratchDir)
 	err := os.RemoveAll(scratch)
 	if err == nil {
 		err = os.Mkdir(scratch, 0o700)
@@ -30,81 +24,70 @@ func (e *Engine) recover() {
 	if err != nil {
 		e.opts.Log.Error("cannot prepare scratch space", "error", err)
 	}
-	for ref, h := range e.store.Refs(sandboxRefs) {
-		e.load(strings.TrimPrefix(ref, sandboxRefs), h)
+	for ref, h := range e.store.Refs(record.Refs) {
+		e.load(strings.TrimPrefix(ref, record.Refs), h)
 	}
 	// Dead mounts go first: one may lie in a source that a landing writes to.
-	for _, s := range e.all() {
-		if s.now().Mounted && s.space.isMount() {
-			if err := fusefs.ClearDead(s.path()); err != nil {
-				s.setProblem("clear the dead mount", err)
+	for _, s := range e.sandboxes.all() {
+		if s.rec.State().Mounted && s.work.IsMount() {
+			if err := fusefs.ClearDead(s.rec.Path()); err != nil {
+				s.work.SetProblem("clear the dead mount", err)
 			}
 		}
 	}
-	for _, s := range e.all() {
+	for _, s := range e.sandboxes.all() {
 		if s.unreadable == nil {
 			s.revive(e.life)
 		}
 	}
 }
 
-// load makes the sandbox that a record describes, as far as that can be read.
+// load registers the sandbox that a record describes, as far as that can be read.
 func (e *Engine) load(name string, h cas.Hash) *sandbox {
-	st, err := e.loadState(h)
+	st, err := record.Load(e.store, e.trees, h)
 	if err != nil {
-		st.Work, st.Landing, st.Strategy = emptyTree, nil, cmp.Or(st.Strategy, strategy.Snapshot)
+		st.Work, st.Landing, st.Strategy = record.EmptyTree, nil, cmp.Or(st.Strategy, strategy.Snapshot)
 	}
-	s := e.newSandbox(name, st)
-	err = cmp.Or(err, s.rehome())
-	s.unreadable = err
-	s.setProblem("read the sandbox", err)
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.sandboxes[name] = s
+	s := e.newSandbox(name, st, err)
+	s.unreadable = cmp.Or(err, adaptToStore(s))
+	s.work.SetProblem("read the sandbox", s.unreadable)
+	e.sandboxes.add(s)
 	return s
 }
 
+// reload replaces a sandbox that could not be read, after a repair.
+func (s *sandbox) reload(ctx context.Context) *sandbox {
+	if s.lock(ctx) != nil {
+		return s
+	}
+	defer s.unlock()
+	h, _ := s.e.store.Ref(record.Refs + s.name)
+	s.rec.Retire()
+	s.work.Close()
+	return s.e.load(s.name, h)
+}
+
+// revive finishes what was interrupted, and mounts the sandbox again if it was mounted.
 func (s *sandbox) revive(ctx context.Context) {
 	if s.lock(ctx) != nil {
 		return
 	}
 	defer s.unlock()
 	// A record that may be out of date must not be acted on.
-	if s.setProblem("bring the sandbox back", s.e.store.Doubt()); s.e.store.Doubt() != nil {
+	doubt := s.e.store.Doubt()
+	s.work.SetProblem("bring the sandbox back", doubt)
+	if doubt != nil {
 		return
 	}
-	if s.now().Doomed {
-		s.setProblem("clear away the sandbox", s.clearAway(ctx, false))
+	if s.rec.State().Incomplete {
+		s.work.SetProblem("clear away the sandbox", s.clearAway(ctx, removal{}))
 		return
 	}
-	if err := s.catchUpRecord(); err != nil {
+	if err := s.rec.CatchUp(); err != nil {
 		s.e.opts.Log.Error("cannot record which store holds the sandbox", "sandbox", s.name, "error", err)
 	}
-	if s.now().Mounted && s.space.isMount() && !s.space.attached() {
-		s.setProblem("mount the sandbox again", s.mountAgain(ctx))
+	s.work.Recover(ctx)
+	if err := s.resumeLanding(ctx); err != nil {
+		s.work.SetProblem("recover", err)
 	}
-	if s.now().Strategy == strategy.TransactionRollback {
-		_, _ = s.delegate().diff(ctx) // finds it lost, with its last owner's connection
-	}
-	if err := s.resume(ctx); err != nil {
-		s.setProblem("recover", err)
-	}
-}
-
-// catchUpRecord stores the sandbox's state if its record lags.
-func (s *sandbox) catchUpRecord() error {
-	s.pub.Lock()
-	behind := s.behind
-	s.pub.Unlock()
-	if !behind {
-		return nil
-	}
-	return s.amend(func(*state) {})
-}
-
-func (s *sandbox) mountAgain(ctx context.Context) error {
-	if err := fusefs.ClearDead(s.path()); err != nil {
-		return err
-	}
-	return s.attachAt(ctx, s.path())
 }

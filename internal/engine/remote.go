@@ -4,7 +4,6 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/cas"
@@ -14,7 +13,6 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
-	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // remotesDir, in the store, caches each remote's indexes.
@@ -64,40 +62,20 @@ func (e *Engine) connect(ctx context.Context, req api.Remote, pushed *sandbox) (
 }
 
 func (e *Engine) remoteDir(url api.Text, pushed *sandbox) (blob.Store, error) {
-	dir, mount, err := e.hostPath("", url)
+	dir, mount, err := e.sandboxes.hostPath("", url)
 	if err != nil {
 		return nil, err
 	}
-	if abspath.Within(dir, e.dir) || mount != nil || pushed != nil && e.inAnySandbox(dir) {
+	if abspath.Within(dir, e.dir) || mount != nil || pushed != nil && e.sandboxes.standingAt(dir) != nil {
 		return nil, api.Errorf(api.ErrInvalid, "it lies in the store or in one of its sandboxes\nChoose another directory.")
 	}
 	if pushed == nil {
 		_, err = os.Stat(dir)
-	} else if abspath.Within(dir, pushed.source()) {
+	} else if abspath.Within(dir, pushed.rec.Source()) {
 		// As after "push origin". The next update would bring it into the sandbox.
 		err = api.Errorf(api.ErrInvalid, "it lies in the sandbox's source\nGive s3://BUCKET/PREFIX, or a directory outside the project.")
 	} else {
 		err = remote.CheckDir(dir)
 	}
 	return blob.Dir(dir), err
-}
-
-func (e *Engine) inAnySandbox(path string) bool {
-	return slices.ContainsFunc(e.all(), func(s *sandbox) bool { return abspath.Within(path, s.path()) })
-}
-
-// travels fails for a sandbox whose state is not all in the store.
-func (s *sandbox) travels() error {
-	if s.delegate() == nil {
-		return nil
-	}
-	return api.Errorf(api.ErrUnsupported, "the strategy %s keeps the state of %s itself, so that cannot travel\nOnly sandboxes of the built-in directory strategies can be pushed and pulled.",
-		s.now().Strategy, s.name)
-}
-
-// tracing traces a history for a transfer, which reads through trees of its own.
-func tracing(ctx context.Context, givenUp int) remote.Trace {
-	return func(trees *snapshot.Store, head *snapshot.Checkpoint, visit func(cas.Hash) error) error {
-		return newTracer(ctx, trees, visit).state(&state{record{GivenUp: givenUp}, head})
-	}
 }

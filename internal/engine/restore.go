@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
@@ -19,81 +22,105 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 		if err := api.RefuseEmpty(req.Paths); err != nil {
 			return out, err
 		}
-		rev, err := s.revision(req.Rev)
+		rev, err := s.history.Revision(req.Rev)
 		if err != nil {
 			return out, err
 		}
-		paths, err := s.anyPaths(req.Cwd, req.Paths)
+		paths, err := s.paths.allOrInContainers(req.Cwd, req.Paths)
 		if err != nil {
 			return out, err
 		}
-		if s.inPlace() && !req.Force && (len(paths) == 0 || slices.Contains(paths, "")) {
-			return out, api.Errorf(api.ErrNeedsForce,
-				"%s has no isolation, so this would rewind your real files in %s\nName the paths to restore, or use --force.",
-				s.name, phrase.Quote(s.source()))
+		if s.rec.InPlace() && !req.Force && (len(paths) == 0 || slices.Contains(paths, "")) {
+			return out, api.Errorf(api.ErrNeedsForce, "%s has no isolation, so this would rewind your real files in %s\n"+
+				"Name the paths to restore, or use --force.", s.name, phrase.Quote(s.rec.Source()))
 		}
-		var t transition
-		message := strings.Join(append([]string{"restore", req.Rev}, quoteAll(paths)...), " ")
+		r := restoring{s: s, rev: rev, message: strings.Join(append([]string{"restore", req.Rev}, phrase.QuoteAll(paths)...), " ")}
+		var t record.Transition
 		if len(paths) == 0 {
-			t, err = s.restoreWhole(ctx, rev, func(c *snapshot.Checkpoint) { c.Message = message })
-		} else if err = s.ownsState("restore by path"); err == nil {
-			t, err = s.rewriteAll(ctx, snapshot.KindRestore, false, func(c *snapshot.Checkpoint) error {
-				c.Message = message
-				paths, inside := splitPaths(paths)
-				if err := s.restoreContainerPaths(ctx, c, rev, inside); err != nil || len(paths) == 0 {
-					return err
-				}
-				return s.restorePaths(ctx, c, rev, paths)
-			})
+			t, err = r.whole(ctx)
+		} else {
+			t, err = r.some(ctx, paths)
 		}
 		if err != nil {
 			return out, err
 		}
-		out = t.outcome()
-		// The restore is done; what follows only comments on it.
-		if rewound, _ := changeset.GitRewound(ctx, s.trees, t.before.Tree, t.tree); rewound {
-			notify.Notef(ctx, "git's branches and index went back too; \"snapfs restore %d\" returns to where they were", t.before.Number)
+
+		// The restore is done. What follows only comments on it, and cannot fail it.
+		out = s.outcome(t)
+		if rewound, _ := changeset.GitRewound(ctx, s.rec.Trees, t.Before.Tree, t.Tree); rewound {
+			notify.Notef(ctx, "git's branches and index went back too; \"snapfs restore %d\" returns to where they were", t.Before.Number)
 		}
 		if req.Changes {
-			if out.Diff, err = s.diff(ctx, api.DiffRequest{Of: strconv.Itoa(t.after.Number)}); err != nil {
+			if out.Diff, err = s.diff(ctx, api.DiffRequest{Of: strconv.Itoa(t.After.Number)}); err != nil {
 				notify.Notef(ctx, "cannot list what the restore changed: %v", err)
 			}
 		}
 		if req.Summary {
-			out.Summary = s.summaryOrNote(ctx, t.after)
+			out.Summary = s.history.Summary(ctx, t.After)
 		}
 		return out, nil
 	})
 }
 
-func (s *sandbox) restoreWhole(ctx context.Context, rev revision, fill func(*snapshot.Checkpoint)) (transition, error) {
-	if d := s.delegate(); d != nil {
-		return d.rewind(ctx, rev, fill)
+// restoring is one restore.
+type restoring struct {
+	s       *sandbox
+	rev     history.Revision
+	message string
+	// undoes is the number of the step that it rolls back, if it does.
+	undoes int
+}
+
+func (r restoring) label(c *snapshot.Checkpoint) { c.Message, c.Undoes = r.message, r.undoes }
+
+func (r restoring) whole(ctx context.Context) (record.Transition, error) {
+	s, rev := r.s, r.rev
+	if s.work.Can().SelfManaged {
+		return s.work.Delegate().Restore(ctx, rev.Checkpoint, r.label)
 	}
-	// Only a rollback ends the containers' processes.
-	t, err := s.rewriteAll(ctx, snapshot.KindRestore, rev.checkpoint == nil, func(c *snapshot.Checkpoint) (err error) {
-		restoreContainers(c, rev)
-		fill(c)
-		c.Tree, c.Conflicts = rev.tree, rev.conflicts
-		c.Base, err = s.restoredBase(ctx, c, rev)
+	plan := func(c *snapshot.Checkpoint) (err error) {
+		r.label(c)
+		c.Tree, c.Conflicts, c.Containers = rev.Tree, rev.Conflicts, containers.Restored(c.Containers, rev.Containers)
+		c.Base, err = s.history.BaseAfterRestore(ctx, c, rev)
 		return err
-	})
+	}
+	endProcesses := rev.Checkpoint == nil // Only a rollback ends those in containers.
+	t, err := s.containers.Rewrite(ctx, snapshot.KindRestore, endProcesses, plan, s.rewrite)
 	if err != nil {
 		return t, err
 	}
-	return t, s.reviveAll(ctx)
+	return t, s.containers.Revive(ctx)
 }
 
-func (s *sandbox) restorePaths(ctx context.Context, c *snapshot.Checkpoint, rev revision, paths []string) (err error) {
-	m, named := s.merger(), paths
-	// The base and the conflicts must follow all that the files do.
-	if paths, err = m.WithCompanions(named, c.Tree, rev.tree); err != nil {
+func (r restoring) some(ctx context.Context, paths []string) (record.Transition, error) {
+	s := r.s
+	if err := s.work.RequireHistory("restore by path"); err != nil {
+		return record.Transition{}, err
+	}
+	paths, inside := containers.SplitPaths(paths)
+	plan := func(c *snapshot.Checkpoint) (err error) {
+		r.label(c)
+		c.Containers, err = containers.RestoredPaths(ctx, s.rec.Merger(), c.Containers, r.rev.Containers, inside)
+		if err != nil || len(paths) == 0 {
+			return err
+		}
+		return r.planFiles(ctx, c, paths)
+	}
+	return s.containers.Rewrite(ctx, snapshot.KindRestore, false, plan, s.rewrite)
+}
+
+// planFiles restores some paths of the workspace in the draft c.
+func (r restoring) planFiles(ctx context.Context, c *snapshot.Checkpoint, named []string) error {
+	m := r.s.rec.Merger()
+	// A database's journals go with it, and the base and the conflicts must follow.
+	paths, err := m.WithCompanions(named, c.Tree, r.rev.Tree)
+	if err != nil {
 		return err
 	}
-	if c.Tree, err = m.RestorePaths(ctx, c.Tree, rev.tree, named); err != nil {
+	if c.Tree, err = m.RestorePaths(ctx, c.Tree, r.rev.Tree, named); err != nil {
 		return err
 	}
-	base, err := s.restoredBase(ctx, c, rev)
+	base, err := r.s.history.BaseAfterRestore(ctx, c, r.rev)
 	if err != nil {
 		return err
 	}
@@ -102,9 +129,8 @@ func (s *sandbox) restorePaths(ctx context.Context, c *snapshot.Checkpoint, rev 
 			return err
 		}
 	}
-	restored := func(path string) bool { return withinAny(path, paths) }
 	c.Conflicts = append(
-		filterConflicts(c.Conflicts, func(path string) bool { return !restored(path) }),
-		filterConflicts(rev.conflicts, restored)...)
+		history.FilterConflicts(c.Conflicts, func(path string) bool { return !withinAny(path, paths) }),
+		history.FilterConflicts(r.rev.Conflicts, func(path string) bool { return withinAny(path, paths) })...)
 	return nil
 }

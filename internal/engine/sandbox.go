@@ -3,105 +3,38 @@ package engine
 import (
 	"context"
 	"errors"
-	"path/filepath"
-	"strconv"
-	"sync"
-	"sync/atomic"
-	"time"
+	"io/fs"
 
-	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/gc"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/realdir"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/engine/workspace"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/advice"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// sandbox is one named view of a source.
+// sandbox is one named view of a source: its parts, and the lock that lets one
+// call at a time change it.
 type sandbox struct {
-	e     *Engine
-	name  string
-	space workspace
-	// trees counts what is written through it against the allowance.
-	trees *snapshot.Store
-	// unreadable is why its record could not be loaded. It can only be removed.
+	e    *Engine
+	name string
+	// unreadable is why its record could not be loaded. It can then only be removed.
 	unreadable error
-	// secretSource is the source with any password, until a strategy has had it.
-	secretSource string
 
-	// op is held, by sending, through each call that changes history, the
+	rec        *record.Handle
+	work       *workspace.Workspace
+	history    *history.History
+	containers *containers.Set
+	quota      *gc.Quota
+	paths      treePaths
+
+	// op is held, by sending, through each call that changes the history, the
 	// source or the mount. It is a channel so that waiting can be cancelled.
 	op chan struct{}
-	// pub is held from taking a cut until it is published, so that the ref
-	// never goes back to an older one. fsync takes it, so it is never held
-	// while waiting for the disk or the kernel.
-	pub sync.Mutex
-	// behind says that the ref lags state. Guarded by pub.
-	behind bool
-	// removed is set with both op and pub held.
-	removed bool
-	// condemned is set, with op held, while the sandbox is removed at a user's
-	// word. Only then may files go that the store lacks.
-	condemned bool
-
-	state   atomic.Pointer[state]
-	lastIno atomic.Uint64
-	added   atomic.Int64
-	credit  atomic.Int64
-	problem atomic.Pointer[string]
-	covered atomic.Pointer[[]string] // the strays under its mount
-	tags    tagIndex
-	fleet   fleet
-	counted recounts
-}
-
-func (e *Engine) newSandbox(name string, st state) *sandbox {
-	s := &sandbox{e: e, name: name, op: make(chan struct{}, 1)}
-	s.state.Store(&st)
-	s.lastIno.Store(max(st.LastIno, firstIno))
-	s.added.Store(st.Added)
-	s.trees = e.trees.Via(meter{e.store, &s.added, &s.credit})
-	switch b, _ := e.catalog.builtIn(st.Strategy); {
-	case st.isContainer():
-		s.space = noSpace{s: s}
-	case b.driver != nil:
-		s.space = newDirSpace(s, b.driver)
-	case e.delegates(st.Strategy):
-		s.space = &delegate{s: s}
-	default:
-		s.space = newViewSpace(s)
-	}
-	return s
-}
-
-func (s *sandbox) now() *state                { return s.state.Load() }
-func (s *sandbox) head() *snapshot.Checkpoint { return s.now().head }
-func (s *sandbox) path() string               { return string(s.now().Path) }
-func (s *sandbox) source() string             { return string(s.now().Source) }
-func (s *sandbox) newIno() uint64             { return s.lastIno.Add(1) }
-
-// id is a name that no later sandbox gets, so that a runner's stale handle
-// cannot reach, or remove, a namesake.
-func (s *sandbox) id() string {
-	return s.name + idMark + strconv.FormatInt(s.now().Created.UnixNano(), 36)
-}
-
-// idMark stands in no name.
-const idMark = "@"
-
-// inPlace reports whether the sandbox is its source.
-func (s *sandbox) inPlace() bool { return s.path() != "" && s.path() == s.source() }
-
-func (s *sandbox) isMounted() bool { return s.space.isMount() && s.space.attached() }
-
-// needsOwner reports whether the sandbox would suffer if this process left.
-func (s *sandbox) needsOwner() bool {
-	return s.isMounted() || s.hasLedger() && s.unreadable == nil && s.loss() == nil
-}
-
-func (s *sandbox) merger() changeset.Merger {
-	return changeset.Merger{
-		Trees: s.trees, NewIno: s.newIno, Now: time.Now(),
-		TempDir: filepath.Join(s.e.dir, scratchDir), Name: s.name, InPlace: s.inPlace(),
-	}
 }
 
 func (s *sandbox) lock(ctx context.Context) error {
@@ -110,7 +43,7 @@ func (s *sandbox) lock(ctx context.Context) error {
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	if s.removed {
+	if s.rec.Gone() {
 		s.unlock()
 		return api.Errorf(api.ErrNotFound, "the sandbox %s has been removed", s.name)
 	}
@@ -119,132 +52,53 @@ func (s *sandbox) lock(ctx context.Context) error {
 
 func (s *sandbox) unlock() { <-s.op }
 
-// begin is lock for a call that builds on the history, which an interrupted
-// landing must first complete.
-func (s *sandbox) begin(ctx context.Context) error {
+// lockForChange is lock for a call that builds on the history. It first completes
+// a landing that was interrupted, since that still has a checkpoint to add.
+func (s *sandbox) lockForChange(ctx context.Context) error {
 	if err := s.lock(ctx); err != nil {
 		return err
 	}
-	err := s.resume(ctx)
+	err := s.resumeLanding(ctx)
 	if err != nil {
 		s.unlock()
 	}
 	return err
 }
 
-// resume completes an interrupted landing. One in the sandbox's own directory
-// must not go to whatever else has that path now.
-func (s *sandbox) resume(ctx context.Context) error {
-	if l := s.now().Landing; l != nil && string(l.Dir) == s.path() && !s.inPlace() {
-		if err := s.mountAt(ctx, s.path()); err != nil {
+func (s *sandbox) resumeLanding(ctx context.Context) error {
+	landing := s.rec.State().Landing
+	if landing == nil {
+		return nil
+	}
+	// Mounting makes sure that the directory at the sandbox's path is really its own.
+	if string(landing.Dir) == s.rec.Path() && !s.rec.InPlace() {
+		if err := s.work.Mount(ctx, s.rec.Path()); err != nil {
 			return err
 		}
 	}
-	return s.resumeLanding(ctx)
-}
-
-// publish makes st the sandbox's state. It is durable at the next sync. The
-// caller holds pub.
-func (s *sandbox) publish(st state) error {
-	if s.removed {
-		return nil
-	}
-	st.Head, st.LastIno, st.Added = st.head.ID, s.lastIno.Load(), s.added.Load()
-	if err := s.putRecord(&st); err != nil {
+	if err := s.e.dirs.Resume(ctx, s.rec); err != nil {
 		return err
 	}
-	s.state.Store(&st)
-	s.behind = false
+	s.work.SetProblem("", nil)
 	return nil
 }
 
-// insist is publish for a state that is already a fact. If the store refuses
-// it, it stands all the same, and the next save tries again.
-func (s *sandbox) insist(st state) error {
-	err := s.publish(st)
-	if err != nil {
-		s.state.Store(&st)
-		s.behind = true
-	}
-	return err
-}
-
-// amend durably publishes a change that needs no new cut.
-func (s *sandbox) amend(change func(*state)) error {
-	s.pub.Lock()
-	st := *s.now()
-	change(&st)
-	err := s.publish(st)
-	s.pub.Unlock()
-	if err != nil {
-		return err
-	}
-	return s.e.store.SyncUrgently()
-}
-
-// save takes a cut and publishes it as the working tree, without syncing. If
-// extend is not nil, it may add to the history in the same breath.
-func (s *sandbox) save(ctx context.Context, extend func(*state) error) (snapshot.Entry, error) {
-	ctx, release, err := s.space.hold(ctx)
-	if err != nil {
-		return snapshot.Entry{}, err
-	}
-	defer release()
-	s.pub.Lock()
-	defer s.pub.Unlock()
-	old := s.now()
-	st := *old
-	if st.Work, err = s.space.cut(ctx); err == nil && extend != nil {
-		err = extend(&st)
-	}
-	if err == nil && (s.behind || st.Work != old.Work || st.head != old.head) {
-		err = s.publish(st)
-	}
-	return st.Work, err
-}
-
-// present returns the sandbox's tree as it is now.
-func (s *sandbox) present(ctx context.Context) (snapshot.Entry, error) {
-	s.flushMappings(ctx)
-	return s.save(ctx, nil)
-}
-
-// flush makes the working tree durable.
-func (s *sandbox) flush(ctx context.Context) error {
-	if _, err := s.present(ctx); err != nil {
-		return err
-	}
-	return s.e.store.Sync()
-}
-
-// setProblem keeps a failure that no caller heard of for ls and status, or
-// clears it.
-func (s *sandbox) setProblem(verb string, err error) {
-	if err == nil {
-		s.problem.Store(nil)
-		return
-	}
-	text := explain(verb, err).Error()
-	if old := s.problem.Swap(&text); old == nil || *old != text {
-		s.e.opts.Log.Error(text, "sandbox", s.name)
-	}
+// needsOwner reports whether the sandbox would suffer if this process left: it
+// has a mount, or state such as a transaction that lives only here.
+func (s *sandbox) needsOwner() bool {
+	return s.work.IsMounted() || s.work.Can().Ledger && s.unreadable == nil && s.work.Loss() == nil
 }
 
 func (s *sandbox) describe() api.Sandbox {
-	st := s.now()
+	st := s.rec.State()
 	out := api.Sandbox{
-		Name: s.name, ID: s.id(), Source: st.Source, Path: st.Path, Strategy: st.Strategy, Type: st.Type,
-		Created: st.Created, ResourceID: st.ResourceID, Mounted: s.space.attached(),
+		Name: s.name, ID: s.rec.ID(), Source: st.Source, Path: st.Path, Strategy: st.Strategy, Type: st.Type,
+		Created: st.Created, ResourceID: st.ResourceID, Mounted: s.work.Attached(),
+		Problem: advice.Scope{Store: s.e.advisedStore, Sandbox: s.name}.Complete(s.work.Problem()),
 	}
-	if st.head != nil {
-		out.Head = st.head.Number
+	if st.Head != nil {
+		out.Head = st.Head.Number
 	}
-	if problem := s.problem.Load(); problem != nil {
-		out.Problem = *problem
-	} else if err := s.loss(); err != nil {
-		out.Problem = err.Error()
-	}
-	out.Problem = advice.Scope{Store: s.e.named, Sandbox: s.name}.Complete(out.Problem)
 	return out
 }
 
@@ -255,14 +109,73 @@ func (s *sandbox) shutDown() error {
 		return nil
 	}
 	defer s.unlock()
-	var errs []error
-	for _, st := range s.e.stepsOf(s) {
-		_, err := s.recordStep(ctx, st, api.EndStepRequest{Incomplete: true})
-		errs = append(errs, err)
+	defer s.work.Close()
+	err := s.e.steps.AbandonAll(ctx, s.rec)
+	if s.work.IsMounted() {
+		err = errors.Join(err, s.unmount(ctx))
 	}
-	if s.isMounted() {
-		errs = append(errs, s.unmount(ctx))
+	return err
+}
+
+// importSource returns the sandbox's source as it is now.
+func (s *sandbox) importSource(ctx context.Context) (snapshot.Entry, error) {
+	source, err := s.lockSource(ctx)
+	if err != nil {
+		return snapshot.Entry{}, err
 	}
-	s.space.close()
-	return errors.Join(errs...)
+	defer source.Unlock()
+	return s.importLocked(ctx, source)
+}
+
+// lockSource keeps other imports and landings out of the source. The caller must
+// not read the workspace meanwhile, whose directory may lie in it.
+func (s *sandbox) lockSource(ctx context.Context) (*realdir.Locked, error) {
+	return s.e.dirs.Lock(ctx, s.rec.Source())
+}
+
+func (s *sandbox) importLocked(ctx context.Context, source *realdir.Locked) (snapshot.Entry, error) {
+	if s.rec.Source() == "" {
+		return snapshot.Entry{}, api.Errorf(api.ErrUnsupported, "%s came from a remote, and has no source on this machine\n"+
+			"Give it one with \"snapfs pull URL NAME --source DIR\", or take its files out with \"snapfs export\".", s.name)
+	}
+	tree, err := source.Import(ctx, s.rec.State().Filter)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = api.Errorf(api.ErrNotFound, "the source %s is gone\nPut it back, or take the sandbox's files out with \"snapfs export\".",
+			phrase.Quote(s.rec.Source()))
+	}
+	return tree, err
+}
+
+// outline resolves a revision whose files are only to be listed. "" is the present.
+func (s *sandbox) outline(ctx context.Context, rev string) (history.Revision, error) {
+	if rev != "" {
+		return s.history.Outline(rev)
+	}
+	tree, err := s.work.Present(ctx)
+	head := s.rec.Head()
+	return history.Revision{Tree: tree, Base: head.Base, Conflicts: head.Conflicts}, err
+}
+
+// filesAt returns the tree of a revision whose files are to be read. "" is the present.
+func (s *sandbox) filesAt(ctx context.Context, rev string) (snapshot.Entry, error) {
+	if s.work.Can().Ledger {
+		return snapshot.Entry{}, s.work.RequireHistory("files")
+	}
+	if rev != "" {
+		at, err := s.history.Revision(rev)
+		return at.Tree, err
+	}
+	if err := s.containers.FetchResultsToRead(ctx); err != nil {
+		return snapshot.Entry{}, err
+	}
+	return s.work.Present(ctx)
+}
+
+// containersAt returns the containers' states at a revision. "" is the present.
+func (s *sandbox) containersAt(ctx context.Context, rev string) ([]snapshot.Container, error) {
+	if rev == "" {
+		return s.containers.StatesToRead(ctx)
+	}
+	at, err := s.history.Outline(rev)
+	return at.Containers, err
 }

@@ -14,13 +14,12 @@ import (
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
-	"github.com/snapfs-go/snapfs/strategy"
 )
 
-// vetSource resolves a new sandbox's source, and questions one that is likely
+// checkSource resolves a new sandbox's source, and questions one that is likely
 // a mistake, before anything in it is read.
-func (e *Engine) vetSource(req api.CreateRequest) (string, error) {
-	source, mount, err := e.hostPath(req.Cwd, req.Source)
+func (e *Engine) checkSource(req api.CreateRequest) (string, error) {
+	source, mount, err := e.sandboxes.hostPath(req.Cwd, req.Source)
 	if err != nil {
 		return "", err
 	}
@@ -59,7 +58,7 @@ func (e *Engine) home(c api.Caller) string {
 		home, _ := os.UserHomeDir() // without one there is nothing to protect
 		c.Home = api.Text(home)
 	}
-	home, _, _ := e.hostPath("", c.Home)
+	home, _ := e.sandboxes.realPath(string(c.Home))
 	return home
 }
 
@@ -102,10 +101,10 @@ func projectRoot(cwd, home string) string {
 
 // warnOfEscapes names what, used through the sandbox's own path, would lead
 // back to the real files.
-func (s *sandbox) warnOfEscapes(ctx context.Context) {
+func warnOfEscapes(ctx context.Context, s *sandbox) {
 	var found []string
-	source := s.source()
-	err := s.trees.Walk(s.head().Tree, "", func(path string, e snapshot.Entry) error {
+	source := s.rec.Source()
+	err := s.rec.Trees.Walk(s.rec.Head().Tree, "", func(path string, e snapshot.Entry) error {
 		if abspath.Within(e.Target, source) {
 			found = append(found, phrase.Quote(path)+" (an absolute symlink)")
 		} else if e.Name == "pyvenv.cfg" {
@@ -117,9 +116,9 @@ func (s *sandbox) warnOfEscapes(ctx context.Context) {
 		notify.Notef(ctx, "cannot look for paths that lead back to the source: %v", err)
 	} else if len(found) > 0 {
 		wayOut := `Under "snapfs run" they stay in the sandbox.`
-		if s.now().Strategy == strategy.GitWorktree {
+		if !s.work.Can().Redirects {
 			wayOut = `Under "snapfs run" with another strategy they stay in the sandbox.`
 		}
-		notify.Notef(ctx, "warning: used through the sandbox's own path, these reach the real files in %s:%s\n%s", phrase.Quote(source), bullets(found), wayOut)
+		notify.Notef(ctx, "warning: used through the sandbox's own path, these reach the real files in %s:%s\n%s", phrase.Quote(source), phrase.List(found), wayOut)
 	}
 }

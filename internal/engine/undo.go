@@ -3,12 +3,11 @@ package engine
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
+	"strings"
 
-	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -18,12 +17,7 @@ import (
 func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, error) {
 	return changing(ctx, e, "undo", req.Target, func(ctx context.Context, s *sandbox) (out api.Outcome, err error) {
 		s.noteAgent(ctx, req.Target)
-		var target *snapshot.Checkpoint
-		if req.Rev == "" {
-			target, err = s.defaultTarget(ctx)
-		} else {
-			target, err = s.checkpointAt(req.Rev)
-		}
+		target, err := undoTarget(ctx, s, req.Rev)
 		if err != nil {
 			return out, err
 		}
@@ -31,266 +25,125 @@ func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, er
 			return out, api.Errorf(api.ErrInvalid, "checkpoint 0 made the sandbox and changed nothing\n\"snapfs restore 0\" goes back to it.")
 		}
 		if req.SpareSource && target.Source != nil {
-			return out, api.Errorf(api.ErrNeedsForce, "checkpoint %d changed the source, and so would undoing it\nThat is for a person to do, with \"snapfs undo %[1]d\".", target.Number)
+			return out, api.Errorf(api.ErrNeedsForce, "checkpoint %d changed the source, and so would undoing it\n"+
+				"That is for a person to do, with \"snapfs undo %[1]d\".", target.Number)
 		}
-		if target.Step != nil && target.Step.Since > 0 {
-			out, err = s.undoSpanning(ctx, target, req.Rev != "")
-		} else {
-			// The default is recorded even if it changes nothing, so that the next goes on to an older step.
-			out, err = s.undo(ctx, target, req.Rev != "")
+		named := req.Rev != ""
+		meanwhile, err := recordedDuring(ctx, s, target, named)
+		if err != nil {
+			return out, err
 		}
-		if err == nil && out.Checkpoint != nil {
-			out.Undone = s.reportUndo(ctx, target, out.Changes)
+		// The default is recorded even if it changes nothing, so that the next goes on to an older step.
+		if out, err = s.undo(ctx, target, named); err != nil {
+			return out, err
 		}
-		return out, err
+		// The undo is done, so a failure to word this hint does not count.
+		if holders, _ := s.history.Holders(ctx, meanwhile); holders != "" {
+			notify.Notef(ctx, "%s came while step %d ran, and may hold more of its changes", holders, target.Number)
+		}
+		if out.Checkpoint != nil {
+			out.Undone = reportUndo(ctx, s, target, out.Changes)
+		}
+		return out, nil
 	})
 }
 
-// defaultTarget returns the step that an undo with no number means.
-func (s *sandbox) defaultTarget(ctx context.Context) (*snapshot.Checkpoint, error) {
-	last, err := s.lastStep(ctx)
-	// With no recorded step to undo, the open one is still the better explanation.
-	return last, cmp.Or(s.refuseInsideStep(ctx, last), err)
+// undoTarget returns the checkpoint that an undo means: rev, or else the last step.
+func undoTarget(ctx context.Context, s *sandbox, rev string) (*snapshot.Checkpoint, error) {
+	if rev != "" {
+		return s.history.At(rev)
+	}
+	last, err := s.history.LastStep(ctx)
+	// Even with no recorded step to undo, an open one is the better explanation.
+	return last, cmp.Or(refuseInsideStep(ctx, s, last), err)
 }
 
-// undoSpanning reverses a step that ran across other checkpoints. Only one that
-// the user has named may leave a file as it was in the middle.
-func (s *sandbox) undoSpanning(ctx context.Context, target *snapshot.Checkpoint, named bool) (out api.Outcome, err error) {
-	from, err := s.trees.Ancestor(target, target.Step.Since-1)
-	if err != nil {
-		return out, err
-	}
-	parent, err := s.parentOf(target)
-	if err == nil && !named {
-		err = s.refuseHalfWritten(ctx, from, parent, target)
-	}
-	if err != nil {
-		return out, err
-	}
-	between, err := s.meanwhile(from, parent)
-	if err != nil {
-		return out, err
-	}
-	if out, err = s.undo(ctx, target, named); err != nil {
-		return out, err
-	}
-	// Only a hint: the undo has happened.
-	if holders, _ := s.holders(ctx, between); holders != "" {
-		notify.Notef(ctx, "%s came while step %d ran, and may hold more of its changes", holders, target.Number)
-	}
-	return out, nil
-}
-
-// lastStep finds the newest step that changed something and stands. It does not
-// pass over changes that a checkpoint took from a newer step.
-func (s *sandbox) lastStep(ctx context.Context) (*snapshot.Checkpoint, error) {
-	// undoneBy has the kind of the checkpoint that reversed each. A restore takes
-	// a step back together with all that it ran across.
-	undoneBy := map[int]snapshot.Kind{}
-	// spanning is the step, of those passed, that ran across the oldest checkpoint.
-	var spanning *snapshot.Checkpoint
-	for c, err := range s.trees.History(s.head()) {
-		if err != nil {
-			return nil, err
-		}
-		if c.Step != nil && c.Step.Since > 0 && undoneBy[c.Number] != snapshot.KindRestore &&
-			(spanning == nil || c.Step.Since < spanning.Step.Since) {
-			spanning = c
-		}
-		if undoneBy[c.Number] != "" {
-			continue
-		}
-		undoneBy[c.Undoes] = c.Kind
-		switch {
-		case c.Kind == snapshot.KindStep:
-			if changed, err := s.reversible(ctx, c); changed || err != nil {
-				return c, err
-			}
-		case spanning != nil && c.Number >= spanning.Step.Since && onlySaves(c):
-			if stands, err := s.stands(ctx, c); err != nil {
-				return nil, err
-			} else if stands {
-				return nil, api.Errorf(api.ErrNotFound, "checkpoint %d was recorded while step %d ran, and may hold changes of that step, or other work\n"+
-					"\"snapfs show %[1]d\" has them, and \"snapfs undo %[1]d\" takes them back. To undo an older step, give its number.", c.Number, spanning.Number)
-			}
-		}
-	}
-	return nil, api.Errorf(api.ErrNotFound, "no step is left that changed something\nGive the number of any checkpoint; \"snapfs log\" lists them.")
-}
-
-// reversible reports whether c changed anything that an undo may touch. In
-// place that leaves out git's directories, which even "git status" writes to.
-func (s *sandbox) reversible(ctx context.Context, c *snapshot.Checkpoint) (bool, error) {
-	changed, err := s.changed(ctx, c, nil)
-	if err != nil || !changed || !s.inPlace() {
-		return changed, err
-	}
-	before, after, err := s.span(c)
-	if err != nil {
-		return false, err
-	}
-	changes, err := changeset.Diff(ctx, s.trees, before, after, changeset.DiffOptions{})
-	// With no change to the files, it changed a container.
-	return len(changes) == 0 || slices.ContainsFunc(changes, func(c changeset.Change) bool { return !inGitDir(c.Path) }), err
-}
-
-var errNothingToUndo = errors.New("the undo would change nothing")
-
-// undo reverses target. With skipEmpty, a reversal that changes nothing goes unrecorded.
-func (s *sandbox) undo(ctx context.Context, target *snapshot.Checkpoint, skipEmpty bool) (out api.Outcome, err error) {
-	if err := s.ownsState("undo"); err != nil {
-		return out, err
-	}
-	if err := s.refuseIfPulled(target); err != nil {
-		return out, err
-	}
-	parent, err := s.parentOf(target)
-	if err != nil {
-		return out, err
-	}
-	if err := s.requireChanges(target); err != nil {
-		return out, err
-	}
-	u := undoing{s: s, parent: parent, target: target, skipEmpty: skipEmpty}
-	if target.Source != nil && !s.inPlace() {
-		err = replanning(func() (err error) {
-			out, err = u.inSource(ctx)
-			return err
-		})
-	} else {
-		out, err = u.inSandbox(ctx)
-	}
-	if err != nil && !errors.Is(err, errNothingToUndo) {
-		return out, err
-	}
-	if noteAll(ctx, u.merged.Notes); err != nil {
-		return api.Outcome{Previous: s.head().Number, Diff: api.Diff{Changes: []api.Change{}}}, nil
-	}
-	before, after, err := s.span(s.head())
-	if err == nil {
-		out.Diff, err = s.listChanges(ctx, before, after)
-	}
-	if err != nil {
-		return out, err
-	}
-	inside, err := s.containerChangesOf(ctx, s.head(), nil)
-	out.Changes = append(out.Changes, describeChanges(inside)...)
-	return out, err
-}
-
-// undoing is the reversal of target.
-type undoing struct {
-	s              *sandbox
-	parent, target *snapshot.Checkpoint
-	// merged is the reversal of its files.
-	merged changeset.Outcome
-	// prefix goes before the paths of conflicts.
-	prefix string
-	// skipEmpty has a reversal that changes nothing go unrecorded.
-	skipEmpty bool
-}
-
-// refuseIfEmpty returns errNothingToUndo if c, which takes the files from
-// before to after, is not worth recording. draft is c before the reversal.
-func (u *undoing) refuseIfEmpty(ctx context.Context, draft, c *snapshot.Checkpoint, before, after snapshot.Entry) error {
-	if !u.skipEmpty || len(conflictsOnlyIn(c.Conflicts, draft.Conflicts))+len(conflictsOnlyIn(draft.Conflicts, c.Conflicts)) > 0 {
+// refuseInsideStep fails if a step that is still open has changed something since
+// last, the newest recorded step. Whoever asks to undo "the last step" then means
+// those changes. An open step that changed nothing, such as the agent's call that
+// asks for the undo, is not in the way.
+func refuseInsideStep(ctx context.Context, s *sandbox, last *snapshot.Checkpoint) error {
+	open := s.e.steps.Open(s.rec)
+	if len(open) == 0 || s.work.Can().SelfManaged {
 		return nil
 	}
-	for _, trees := range [][2]snapshot.Entry{{before, after}, {draft.Base, c.Base}} {
-		if differs, err := changeset.Differs(ctx, u.s.trees, trees[0], trees[1], nil); differs || err != nil {
-			return err
-		}
+	from := open[0].From
+	if last != nil && last.Number > from.Number {
+		from = last
 	}
-	if keys, err := u.s.differing(draft.Containers, c.Containers); len(keys) > 0 || err != nil {
+	present, err := s.work.Present(ctx)
+	if err != nil {
 		return err
 	}
-	return errNothingToUndo
+	paths, before, err := s.history.WorkSince(ctx, from, present)
+	if err != nil || len(paths) == 0 {
+		return err
+	}
+	return api.Errorf(api.ErrBusy, "a step is still running in %s, and only one that has ended can be undone; it has changed%s\n"+
+		"Nothing was changed. \"snapfs restore %d PATH\" puts a file back as it was. To undo an older step, give its number.",
+		s.name, phrase.Paths(paths), before)
 }
 
-func (u *undoing) inSandbox(ctx context.Context) (api.Outcome, error) {
-	t, err := u.s.rewriteAll(ctx, snapshot.KindUndo, false, func(c *snapshot.Checkpoint) (err error) {
-		draft := *c
-		draft.Containers = slices.Clone(c.Containers)
-		if err := u.reverseContainers(ctx, c); err != nil {
-			return err
-		}
-		present := c.Tree
-		if c.Tree, err = u.reverse(ctx, u.parent.Tree, u.target.Tree, present); err != nil {
-			return err
-		}
-		if u.s.inPlace() {
-			if c.Tree, err = u.spareMovedIn(ctx, present, c.Tree); err != nil {
-				return err
-			}
-		}
-		if err := u.s.refuseToClose(ctx, conflictsOnlyIn(c.Conflicts, u.target.Conflicts), present, c.Tree); err != nil {
-			return err
-		}
-		if err := u.fill(ctx, c); err != nil {
-			return err
-		}
-		return u.refuseIfEmpty(ctx, &draft, c, present, c.Tree)
-	})
+// recordedDuring lists the checkpoints that were recorded while the step target ran.
+// Unless the user named that step, it fails if an undo would leave a file half written.
+func recordedDuring(ctx context.Context, s *sandbox, target *snapshot.Checkpoint, named bool) ([]*snapshot.Checkpoint, error) {
+	if target.Step == nil || target.Step.Since == 0 {
+		return nil, nil
+	}
+	from, err := s.rec.Trees.Ancestor(target, target.Step.Since-1)
 	if err != nil {
-		return api.Outcome{}, err
+		return nil, err
 	}
-	return t.outcome(), nil
-}
-
-func (u *undoing) inSource(ctx context.Context) (out api.Outcome, err error) {
-	s := u.s
-	ctx, release, err := s.e.holdDir(ctx, s.source())
+	parent, err := s.rec.Parent(target)
 	if err != nil {
-		return out, err
+		return nil, err
 	}
-	defer release()
-	present, err := s.present(ctx)
-	if err != nil {
-		return out, err
+	if !named {
+		if err := s.history.RefuseHalfWritten(ctx, from, parent, target); err != nil {
+			return nil, err
+		}
 	}
-	c := following(s.head(), snapshot.KindUndo, present)
-	c.Source = &snapshot.SourceChange{}
-	if c.Source.Before, err = s.importSource(ctx); err != nil {
-		return out, err
-	}
-	if c.Source.After, err = u.reverse(ctx, u.target.Source.Before, u.target.Source.After, c.Source.Before); err != nil {
-		return out, err
-	}
-	draft := c
-	if err := u.fill(ctx, &c); err != nil {
-		return out, err
-	}
-	if err := u.refuseIfEmpty(ctx, &draft, &c, c.Source.Before, c.Source.After); err != nil {
-		return out, err
-	}
-	return s.changeSource(ctx, c)
+	return s.rec.Between(from, parent)
 }
 
-func (u *undoing) reverse(ctx context.Context, before, after, present snapshot.Entry) (snapshot.Entry, error) {
-	merged, err := u.s.merger().Undo(ctx, before, after, present)
-	if err == nil && len(merged.Conflicts) > 0 {
-		for i := range merged.Conflicts {
-			merged.Conflicts[i].Path = u.prefix + merged.Conflicts[i].Path
-		}
-		wayOut := fmt.Sprintf("Undo the later changes first, or put single files back with \"snapfs restore %d PATH\".", u.parent.Number)
-		if u.target.Source != nil {
-			wayOut = fmt.Sprintf("Reverse them by hand; \"snapfs show %d\" has what it changed.", u.target.Number)
-		}
-		err = conflictError(fmt.Sprintf("%s changed again after checkpoint %d", phrase.Count(len(merged.Conflicts), "path"), u.target.Number),
-			merged.Conflicts, wayOut)
+// reportUndo says which checkpoint was taken back, and where.
+func reportUndo(ctx context.Context, s *sandbox, target *snapshot.Checkpoint, changes []api.Change) *api.Undone {
+	undone, source := &api.Undone{Number: target.Number}, phrase.Quote(s.rec.Source())
+	switch {
+	case s.rec.InPlace() && target.Source != nil:
+		notify.Notef(ctx, "took back %s; its changes stay in the real files, and count as uncommitted again", titleOf(target))
+		return undone
+	case s.rec.InPlace() || target.Source != nil:
+		notify.Notef(ctx, "took back %s in the real files, in %s", titleOf(target), source)
+		undone.InSource = true
+		return undone
 	}
-	u.merged = merged
-	return merged.Tree, err
+	notify.Notef(ctx, "took back %s in the sandbox %s; the real files were not touched", titleOf(target), s.name)
+	var err error
+	if undone.Committed, err = s.history.WasCommitted(target, changes); err != nil {
+		notify.Notef(ctx, "cannot tell whether it was committed: %v", err)
+	}
+	if undone.Committed {
+		notify.Notef(ctx, "it was committed, so %s still has it; \"snapfs commit\" takes it out, and lands the sandbox's other changes too", source)
+	}
+	return undone
 }
 
-// fill reverses, in c, what target did to the base and to recorded conflicts.
-func (u *undoing) fill(ctx context.Context, c *snapshot.Checkpoint) (err error) {
-	c.Undoes, c.Message = u.target.Number, fmt.Sprintf("undo %d", u.target.Number)
-	c.Conflicts = conflictsOnlyIn(c.Conflicts, conflictsOnlyIn(u.target.Conflicts, u.parent.Conflicts))
-	if u.target.Source == nil {
-		// Taking back a resolution opens its conflict again, even after a commit.
-		c.Conflicts = append(c.Conflicts, conflictsOnlyIn(u.parent.Conflicts, c.Conflicts)...)
+// titleOf names a checkpoint by its number and what made it.
+func titleOf(c *snapshot.Checkpoint) string {
+	if c.Step == nil {
+		return fmt.Sprintf("checkpoint %d (%s)", c.Number, c.Kind)
 	}
-	c.Base, err = u.undoneBase(ctx, c)
-	return err
+	what := strings.Join(rawtext.Strings(c.Step.Command), " ")
+	if what == "" {
+		what = strings.TrimSpace(c.Step.Tool + " " + c.Message)
+	}
+	if what == "" {
+		return fmt.Sprintf("step %d", c.Number)
+	}
+	const longest = 60
+	if runes := []rune(what); len(runes) > longest {
+		what = string(runes[:longest]) + "..."
+	}
+	return fmt.Sprintf("step %d (%s)", c.Number, phrase.Quote(what))
 }

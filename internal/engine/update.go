@@ -1,29 +1,30 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// errUpToDate ends an update that has nothing to bring in.
+// errUpToDate ends the plan of an update that has nothing to bring in.
 var errUpToDate = errors.New("up to date")
 
 // Update merges the source's newer changes into the sandbox.
 func (e *Engine) Update(ctx context.Context, target api.Target) (api.Outcome, error) {
 	return changing(ctx, e, "update", target, func(ctx context.Context, s *sandbox) (api.Outcome, error) {
-		out := api.Outcome{Previous: s.head().Number, Diff: api.Diff{Changes: []api.Change{}}}
-		if err := s.ownsState("update"); err != nil {
+		out := s.outcome(record.Transition{})
+		if err := cmp.Or(s.work.RequireHistory("update"), s.work.RequireDirectory()); err != nil {
 			return out, err
 		}
-		if err := s.hasDirectory(); err != nil {
-			return out, err
-		}
-		if err := s.fetchResults(ctx); err != nil || s.inPlace() {
+		if err := s.containers.FetchResults(ctx); err != nil || s.rec.InPlace() {
 			return out, err
 		}
 		source, err := s.importSource(ctx)
@@ -36,29 +37,28 @@ func (e *Engine) Update(ctx context.Context, target api.Target) (api.Outcome, er
 			return err
 		})
 		if errors.Is(err, errUpToDate) {
-			return out, e.store.Sync() // perhaps by an update whose sync failed
+			return out, e.store.Sync() // An earlier update may have brought it in, and failed to sync.
 		}
 		if err != nil {
 			return out, err
 		}
-		noteAll(ctx, merged.Notes)
-		out = t.outcome()
-		out.Conflicts = apiConflicts(merged.Conflicts)
-		out.Diff, err = s.listChanges(ctx, t.before.Tree, t.tree)
+		notify.All(ctx, merged.Notes)
+		out = s.outcome(t)
+		out.Conflicts = history.DescribeConflicts(merged.Conflicts)
+		out.Diff, err = s.history.List(ctx, t.Before.Tree, t.Tree)
 		return out, err
 	})
 }
 
 func (s *sandbox) planUpdate(ctx context.Context, c *snapshot.Checkpoint, source snapshot.Entry) (merged changeset.Outcome, err error) {
-	if err := s.refuseUnresolved(ctx, c.Conflicts, c.Tree, false); err != nil {
+	if err := s.history.RefuseUnresolved(ctx, c.Conflicts, c.Tree, false); err != nil {
 		return merged, err
 	}
-	if moved, err := changeset.Differs(ctx, s.trees, c.Base, source, nil); err != nil {
-		return merged, err
-	} else if !moved {
-		return merged, errUpToDate
+	moved, err := changeset.Differs(ctx, s.rec.Trees, c.Base, source, nil)
+	if err != nil || !moved {
+		return merged, cmp.Or(err, errUpToDate)
 	}
-	if merged, err = s.merger().Update(ctx, changeset.Sides{Base: c.Base, Sandbox: c.Tree, Source: source}); err != nil {
+	if merged, err = s.rec.Merger().Update(ctx, changeset.Sides{Base: c.Base, Sandbox: c.Tree, Source: source}); err != nil {
 		return merged, err
 	}
 	c.Tree, c.Base = merged.Tree, merged.Base

@@ -9,78 +9,101 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // Write replaces one file, or makes it and its directories, with what r yields.
+// It reads r before it locks the sandbox, since r may be a pipe from a step there.
 func (e *Engine) Write(ctx context.Context, req api.FileRequest, r io.Reader) (api.Change, error) {
 	return reading(ctx, e, "write", req.Target, func(ctx context.Context, s *sandbox) (change api.Change, err error) {
-		if d := s.delegate(); d != nil {
-			return d.write(ctx, req, r)
+		if s.work.Can().SelfManaged {
+			return writeByStrategy(ctx, s, req, r)
 		}
-		if _, err := s.treePath(req.Cwd, req.Path); err != nil {
+		if _, err := s.paths.one(req.Cwd, req.Path); err != nil {
 			return change, err
 		}
 		if strings.HasSuffix(string(req.Path), "/") {
 			return change, api.Errorf(api.ErrInvalid, "%s names a directory, not a file", phrase.Quote(string(req.Path)))
 		}
-		// Read before locking: r may be a pipe from a command in this sandbox.
-		content, err := s.writeAdmitted(r)
+		content, err := s.quota.WriteFile(r)
 		if err != nil {
 			return change, err
 		}
-		if err := s.begin(ctx); err != nil {
+		if err := s.lockForChange(ctx); err != nil {
 			return change, err
 		}
 		defer s.unlock()
-		err = s.space.replace(ctx, func(present snapshot.Entry) (transition, error) {
-			path, file, err := s.findFile(present, req)
+		err = s.work.Replace(ctx, func(present snapshot.Entry) (record.Transition, error) {
+			path, file, err := s.paths.file(present, req)
 			if err != nil {
-				return transition{}, fmt.Errorf("%s: %w", phrase.Quote(string(req.Path)), err)
+				return record.Transition{}, fmt.Errorf("%s: %w", phrase.Quote(string(req.Path)), err)
 			}
 			change = api.Change{Status: string(changeset.Added), Location: api.InWorkspace}
-			if change.SetPaths(path, ""); file.Exists() {
+			change.SetPaths(path, "")
+			if file.Exists() {
 				change.Status = string(changeset.Modified)
 			}
-			tree, err := s.withFile(present, path, file, content)
-			return transition{s.head(), s.head(), tree}, err
+			tree, err := withFile(s.rec, present, path, file, content)
+			return record.Transition{Before: s.rec.Head(), After: s.rec.Head(), Tree: tree}, err
 		})
 		return change, err
 	})
 }
 
-// withFile returns tree with content in the file at path, which may be absent.
-func (s *sandbox) withFile(tree snapshot.Entry, path string, file, content snapshot.Entry) (snapshot.Entry, error) {
-	now, edits, names := snapshot.TimeOf(time.Now()), map[string]snapshot.Entry{}, []string{path}
-	fresh := func(t snapshot.Type, perm uint32) snapshot.Entry {
-		return snapshot.Entry{Type: t, Perm: perm, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Ino: s.newIno()}
+func writeByStrategy(ctx context.Context, s *sandbox, req api.FileRequest, r io.Reader) (none api.Change, err error) {
+	content, err := s.work.Delegate().ReadContent(r)
+	if err != nil {
+		return none, err
 	}
-	if !file.Exists() {
+	if err := s.lockForChange(ctx); err != nil {
+		return none, err
+	}
+	defer s.unlock()
+	path, err := pathForStrategy(s, req)
+	if err != nil {
+		return none, err
+	}
+	return s.work.Delegate().Write(ctx, path, content)
+}
+
+// withFile returns tree with content in the file at path, which may be absent.
+func withFile(rec *record.Handle, tree snapshot.Entry, path string, file, content snapshot.Entry) (snapshot.Entry, error) {
+	now, edits, links := snapshot.TimeOf(time.Now()), map[string]snapshot.Entry{}, []string{path}
+	fresh := func(t snapshot.Type, perm uint32) snapshot.Entry {
+		return snapshot.Entry{Type: t, Perm: perm, UID: uint32(os.Geteuid()), GID: uint32(os.Getegid()), Ino: rec.NewIno()}
+	}
+	if file.Exists() {
+		file.Ino = rec.NewIno()
+	} else {
 		file = fresh(snapshot.TypeFile, 0o644)
+		// The missing directories are made, and the first that exists gets a new time.
 		for dir, found := path, false; !found; {
 			dir, _ = snapshot.Split(dir)
-			e, err := s.trees.Find(tree, dir)
+			e, err := rec.Trees.Find(tree, dir)
 			if err != nil {
 				return tree, err
 			}
-			if found = e.Exists(); !found {
+			found = e.Exists()
+			if !found {
 				e = fresh(snapshot.TypeDir, 0o755)
 			}
 			e.Mtime, e.Ctime = now, now
 			edits[dir] = e
 		}
-	} else if file.Ino = s.newIno(); file.Link != 0 {
-		links, err := s.trees.Links(tree)
+	}
+	if file.Link != 0 {
+		all, err := rec.Trees.Links(tree)
 		if err != nil {
 			return tree, err
 		}
-		names = links[file.Link]
+		links = all[file.Link]
 	}
 	file.Size, file.Content, file.Blocks, file.Mtime, file.Ctime = content.Size, content.Content, content.Blocks, now, now
-	for _, name := range names {
+	for _, name := range links {
 		edits[name] = file
 	}
-	return s.trees.Edit(tree, edits)
+	return rec.Trees.Edit(tree, edits)
 }

@@ -132,6 +132,17 @@ func (h *Handle) Update(change func(*State)) error {
 	return h.Store.SyncUrgently()
 }
 
+// CatchUp durably stores a state that was only assumed, if there is one.
+func (h *Handle) CatchUp() error {
+	locked := h.Lock()
+	unsaved := locked.Unsaved()
+	locked.Unlock()
+	if !unsaved {
+		return nil
+	}
+	return h.Update(func(*State) {})
+}
+
 // Delete removes the record from the store, durably at the next sync. Whatever
 // is published afterwards is dropped.
 func (h *Handle) Delete() error {

@@ -19,12 +19,11 @@ const endPatience = 10 * time.Second
 // stepper is the part of the engine that a held step needs.
 type stepper interface {
 	BeginStep(context.Context, api.BeginStepRequest) (api.Step, error)
-	EndStep(context.Context, api.EndStepRequest) (api.Checkpoint, error)
-	StepDone(id string) <-chan struct{}
+	HoldStep(ctx context.Context, id string)
 }
 
-// holding serves the start of a step, and records the step as incomplete if a
-// client that asked to hold it goes away.
+// holding serves the start of a step, and tells the engine when a client that
+// asked to hold it goes away.
 func holding(name api.Call[api.BeginStepRequest, api.Step], steps stepper) route {
 	return decoding(name, func(ctx context.Context, c *call, req api.BeginStepRequest) error {
 		step, err := steps.BeginStep(ctx, req)
@@ -43,15 +42,18 @@ func holding(name api.Call[api.BeginStepRequest, api.Step], steps stepper) route
 				gone = watchCommand(conn, in)
 			}
 		}
-		select {
-		case <-steps.StepDone(step.ID):
-			return nil
-		case <-gone:
-		case <-c.leaving:
-		}
-		// Nobody is left to hear of an error. The changes then stay in the
-		// sandbox, for its next checkpoint.
-		_, _ = steps.EndStep(context.WithoutCancel(ctx), api.EndStepRequest{ID: step.ID, ExitCode: -1, Incomplete: true})
+		// Hijacking may end ctx, and the step must stay open until the command has gone too.
+		held, release := context.WithCancel(context.WithoutCancel(ctx))
+		defer release()
+		go func() {
+			select {
+			case <-gone:
+			case <-c.leaving:
+			case <-held.Done():
+			}
+			release()
+		}()
+		steps.HoldStep(held, step.ID)
 		return nil
 	})
 }

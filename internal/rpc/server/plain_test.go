@@ -126,7 +126,13 @@ func (s *oneStep) EndStep(_ context.Context, req api.EndStepRequest) (api.Checkp
 	return api.Checkpoint{}, nil
 }
 
-func (s *oneStep) StepDone(string) <-chan struct{} { return s.done }
+func (s *oneStep) HoldStep(ctx context.Context, id string) {
+	select {
+	case <-s.done:
+	case <-ctx.Done():
+		_, _ = s.EndStep(ctx, api.EndStepRequest{ID: id, Incomplete: true})
+	}
+}
 
 func TestHeldStep(t *testing.T) {
 	hold := func(t *testing.T, c client.Client) io.ReadCloser {
