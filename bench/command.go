@@ -13,9 +13,11 @@ import (
 
 // shell runs programs in one directory and environment.
 type shell struct {
-	dir   string
-	env   []string
-	stdin string
+	dir string
+	// program, unless empty, is what every command starts with.
+	program string
+	env     []string
+	stdin   string
 	// allow is an exit status that is no failure.
 	allow int
 }
@@ -29,6 +31,9 @@ func (s shell) with(vars ...string) shell {
 
 // output runs a program and returns what it printed, trimmed.
 func (s shell) output(ctx context.Context, args ...string) (string, error) {
+	if s.program != "" {
+		args = append([]string{s.program}, args...)
+	}
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	var stdout, stderr bytes.Buffer
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, s.env, &stdout, &stderr

@@ -65,6 +65,11 @@ func (l *lab) time(key Key, work func() error) error {
 	return err
 }
 
+// timing returns a step that records how long work takes.
+func (l *lab) timing(work, contestant string, do func() error) func() error {
+	return func() error { return l.time(Key{Work: work, Contestant: contestant}, do) }
+}
+
 func stopwatch(work func() error) (seconds float64, err error) {
 	start := time.Now()
 	err = work()

@@ -28,9 +28,7 @@ func (l *lab) reading(ctx context.Context) error {
 			sh := l.in(dir)
 			sh.allow = 1 // grep found nothing
 			pass := sh.job(ctx, r.command...)
-			return steps(
-				func() error { return l.time(Key{Work: r.work + first, Contestant: name}, pass) }, pass,
-				func() error { return l.time(Key{Work: r.work + warm, Contestant: name}, pass) })
+			return steps(l.timing(r.work+first, name, pass), pass, l.timing(r.work+warm, name, pass))
 		})
 		if err != nil {
 			return err
@@ -52,12 +50,8 @@ func (l *lab) writing(ctx context.Context) error {
 	for _, work := range []func(name, dir string) error{
 		func(name, dir string) error {
 			return steps(func() error { return os.Mkdir(filepath.Join(dir, "tree"), 0o755) },
-				func() error {
-					return l.time(Key{Work: workUntar, Contestant: name}, l.in(dir).job(ctx, "tar", "-xf", archive, "-C", "tree"))
-				},
-				func() error {
-					return l.time(Key{Work: workRemove, Contestant: name}, l.in(dir).job(ctx, "rm", "-rf", "tree"))
-				},
+				l.timing(workUntar, name, l.in(dir).job(ctx, "tar", "-xf", archive, "-C", "tree")),
+				l.timing(workRemove, name, l.in(dir).job(ctx, "rm", "-rf", "tree")),
 				func() error { return l.appends(name, filepath.Join(dir, "log")) })
 		},
 		func(name, dir string) error { return l.transfer(ctx, workRandom, name, dir, randomStream()) },
@@ -88,16 +82,13 @@ func (l *lab) transfer(ctx context.Context, work, name, dir string, s stream) er
 	load := func() error { return s.load(ctx, path, l.Effort.Large) }
 	save := func() error { return s.save(ctx, path, l.Effort.Large) }
 	return steps(
-		func() error {
-			return l.time(Key{Work: work + written, Contestant: name}, func() error { return steps(save, load) })
-		},
+		l.timing(work+written, name, func() error { return steps(save, load) }),
 		func() error {
 			// Only a FUSE mount has a cache of its own above the disk's.
 			if name != bySnapfs && name != byFuseOverlay {
 				return nil
 			}
-			return steps(func() error { return withFile(path, 0, dropCache) },
-				func() error { return l.time(Key{Work: work + readCold, Contestant: name}, load) })
+			return steps(func() error { return withFile(path, 0, dropCache) }, l.timing(work+readCold, name, load))
 		},
 		func() error { return os.Remove(path) })
 }

@@ -70,10 +70,7 @@ func (l *lab) firstMount(ctx context.Context) error {
 func (l *lab) mountAgain(ctx context.Context, s store, dir, work string) error {
 	return l.race(ctx,
 		entrant{name: bySnapfs, turn: func() error {
-			if err := l.time(Key{Work: work, Contestant: bySnapfs}, s.job(ctx, "mount", dir, "--force", "--name", "again")); err != nil {
-				return err
-			}
-			return s.run(ctx, "rm", "-s", "again", "--force")
+			return steps(l.timing(work, bySnapfs, s.job(ctx, "mount", dir, "--force", "--name", "again")), s.job(ctx, "rm", "-s", "again", "--force"))
 		}},
 		l.timed(Key{Work: work, Contestant: byStatWalk}, l.in(dir).job(ctx, statWalk()...)))
 }

@@ -35,9 +35,7 @@ func (l *lab) goBuild(ctx context.Context) error {
 		cache := filepath.Join(dir, "cache")
 		sh := l.in(filepath.Join(dir, "src")).with("GOROOT="+dir, "GOCACHE="+cache, "GOTMPDIR="+cache)
 		return steps(func() error { return os.Mkdir(cache, 0o755) },
-			func() error {
-				return l.time(Key{Work: workBuild, Contestant: name}, sh.job(ctx, "go", "build", "go/types"))
-			},
+			l.timing(workBuild, name, sh.job(ctx, "go", "build", "go/types")),
 			func() error { return os.RemoveAll(cache) })
 	})
 }
@@ -70,7 +68,7 @@ func (l *lab) npmInstall(ctx context.Context) error {
 	}
 	return l.onEach(ctx, app, filesystems(), func(name, dir string) error {
 		install := l.in(dir).job(ctx, "npm", "install", "--offline", "--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock", "--cache", l.path("cache"))
-		return steps(func() error { return l.time(Key{Work: workNpm, Contestant: name}, install) },
+		return steps(l.timing(workNpm, name, install),
 			func() error { return os.RemoveAll(filepath.Join(dir, "node_modules")) })
 	})
 }

@@ -16,15 +16,16 @@ import (
 
 // store is a throw-away store, used through whole commands.
 type store struct {
-	lab   *lab
-	dir   string
-	shell shell
+	shell
+	// dir is the store, whereas shell.dir is where its commands run.
+	dir string
 }
 
 // newStore names a store whose daemon is stopped when the scope ends.
 func (l *lab) newStore() store {
 	dir := l.path("store")
-	s := store{l, dir, l.in(l.root).with("SNAPFS_STORE="+dir, "SNAPFS_DAEMON_IDLE=1h")}
+	s := store{l.in(l.root).with("SNAPFS_STORE="+dir, "SNAPFS_DAEMON_IDLE=1h"), dir}
+	s.program = l.Program
 	l.later(s.stop)
 	return s
 }
@@ -42,34 +43,18 @@ func (s store) stop(ctx context.Context) error {
 	return errors.Join(err, s.run(ctx, "daemon", "stop"))
 }
 
-func (s store) output(ctx context.Context, args ...string) (string, error) {
-	return s.shell.output(ctx, append([]string{s.lab.Program}, args...)...)
-}
-
-func (s store) run(ctx context.Context, args ...string) error {
-	_, err := s.output(ctx, args...)
-	return err
-}
-
-func (s store) job(ctx context.Context, args ...string) func() error {
-	return func() error { return s.run(ctx, args...) }
-}
-
 // sandbox is a store whose commands act on one sandbox.
 type sandbox struct {
 	store
 	path string
 }
 
-func (s store) mount(ctx context.Context, source, name string, flags ...string) (sandbox, error) {
-	path, err := s.output(ctx, append([]string{"mount", source, "--force", "--name", name}, flags...)...)
-	s.shell = s.shell.with("SNAPFS_SANDBOX=" + name)
-	return sandbox{s, path}, err
-}
-
 // newSandbox mounts source in a store of its own.
 func (l *lab) newSandbox(ctx context.Context, source string, flags ...string) (sandbox, error) {
-	return l.newStore().mount(ctx, source, "main", flags...)
+	s := l.newStore()
+	path, err := s.output(ctx, append([]string{"mount", source, "--force", "--name", "main"}, flags...)...)
+	s.shell = s.with("SNAPFS_SANDBOX=main")
+	return sandbox{s, path}, err
 }
 
 // diskUse adds up the files under dir, but not those in mounts: their lengths,

@@ -29,25 +29,17 @@ func SourceMoved(ctx context.Context, trees *snapshot.Store, base snapshot.Entry
 // GitRewound reports whether HEAD, a branch or the staged content of the
 // repository at the root differs between two trees.
 func GitRewound(ctx context.Context, trees *snapshot.Store, before, after snapshot.Entry) (bool, error) {
-	var states [2]*gitstate.State
-	var dirs [2]snapshot.Entry
-	var err error
-	for i, root := range []snapshot.Entry{before, after} {
-		if dirs[i], err = trees.Lookup(root, ".git"); err != nil {
-			return false, err
-		}
+	a, b, err := findBoth(trees, before, after, ".git")
+	if err != nil || !a.IsDir() || a.Content == b.Content {
+		return false, err
 	}
-	if !dirs[0].IsDir() || dirs[0].Content == dirs[1].Content {
-		return false, nil
-	}
-	for i, dir := range dirs {
-		if states[i], err = gitstate.Read(trees, dir); err != nil {
-			return false, err
-		}
-	}
-	same, err := states[0].SameCheckout(states[1])
+	old, now, err := readBoth(trees, a, b)
 	if err != nil {
 		return false, err
 	}
-	return !same || !states[0].SameBranches(states[1]), ctx.Err()
+	same, err := old.SameCheckout(now)
+	if err != nil {
+		return false, err
+	}
+	return !same || !old.SameBranches(now), ctx.Err()
 }

@@ -92,9 +92,7 @@ func (g *treeMerge) gitDir(path string, s trio) (_ snapshot.Entry, err error) {
 		return g.deletedGitDir(path, s)
 	}
 	m := &gitMerge{treeMerge: g, path: path, dirs: s, texts: map[string]string{}}
-	if m.base, err = gitstate.Read(g.Trees, s.base); err == nil {
-		m.ours, err = gitstate.Read(g.Trees, s.ours)
-	}
+	m.base, m.ours, err = readBoth(g.Trees, s.base, s.ours)
 	if err == nil {
 		m.theirs, err = gitstate.Read(g.Trees, s.theirs)
 	}
@@ -300,19 +298,21 @@ func (m *gitMerge) refusePush(both bool) {
 
 // mergeStashes merges the list of stashes, if both sides changed it.
 func (m *gitMerge) mergeStashes() error {
-	var logs [3][]byte
-	for i, s := range []*gitstate.State{m.base, m.ours, m.theirs} {
-		var err error
-		if logs[i], err = s.ReadFile(gitstate.StashLog); err != nil {
-			return err
-		}
+	base, ours, theirs, err := m.readEach(gitstate.StashLog)
+	if err != nil || slices.Equal(base, ours) || slices.Equal(base, theirs) {
+		return err
 	}
-	if slices.Equal(logs[0], logs[1]) || slices.Equal(logs[0], logs[2]) {
-		return nil
-	}
-	log, newest := gitstate.MergeStashes(logs[0], logs[1], logs[2])
+	log, newest := gitstate.MergeStashes(base, ours, theirs)
 	m.texts[gitstate.StashLog] = log
 	m.setRef(gitstate.StashRef, newest)
 	m.diverged = slices.DeleteFunc(m.diverged, func(name string) bool { return name == gitstate.StashRef })
 	return nil
+}
+
+// readEach returns a file of the git directory as each side has it.
+func (m *gitMerge) readEach(name string) (base, ours, theirs []byte, err error) {
+	base, baseErr := m.base.ReadFile(name)
+	ours, oursErr := m.ours.ReadFile(name)
+	theirs, theirsErr := m.theirs.ReadFile(name)
+	return base, ours, theirs, cmp.Or(baseErr, oursErr, theirsErr)
 }

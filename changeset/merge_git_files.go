@@ -142,14 +142,11 @@ func isGitJotting(name string) bool {
 }
 
 func (m *gitMerge) joinLogs(name string, s trio) (snapshot.Entry, error) {
-	var logs [3][]byte
-	for i, state := range []*gitstate.State{m.base, m.ours, m.theirs} {
-		var err error
-		if logs[i], err = state.ReadFile(name); err != nil {
-			return s.ours, err
-		}
+	base, ours, theirs, err := m.readEach(name)
+	if err != nil {
+		return s.ours, err
 	}
-	return m.Trees.WriteFile(s.ours, strings.NewReader(gitstate.JoinLogs(logs[0], logs[1], logs[2])))
+	return m.Trees.WriteFile(s.ours, strings.NewReader(gitstate.JoinLogs(base, ours, theirs)))
 }
 
 // joinGitConfigs merges a git config to which each side added whole sections,

@@ -38,11 +38,7 @@ func gitWork(trees *snapshot.Store, path string, a, b snapshot.Entry) (bool, err
 }
 
 func gitStateMoved(trees *snapshot.Store, a, b snapshot.Entry) (bool, error) {
-	old, err := gitstate.Read(trees, a)
-	if err != nil {
-		return false, err
-	}
-	now, err := gitstate.Read(trees, b)
+	old, now, err := readBoth(trees, a, b)
 	if err != nil {
 		return false, err
 	}
@@ -50,15 +46,13 @@ func gitStateMoved(trees *snapshot.Store, a, b snapshot.Entry) (bool, error) {
 		return err == nil, err
 	}
 	fetched, err := now.ReadFile("FETCH_HEAD")
-	for _, refs := range []map[string]string{old.Refs, now.Refs} {
-		for name := range refs {
-			if old.Refs[name] == now.Refs[name] || strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/prefetch/") {
-				continue
-			}
-			tag, isTag := strings.CutPrefix(name, "refs/tags/")
-			if !isTag || now.Refs[name] == "" || !bytes.Contains(fetched, []byte("\ttag '"+tag+"' of ")) {
-				return err == nil, err
-			}
+	for _, name := range old.DifferingRefs(now) {
+		if strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/prefetch/") {
+			continue
+		}
+		tag, isTag := strings.CutPrefix(name, "refs/tags/")
+		if !isTag || now.Refs[name] == "" || !bytes.Contains(fetched, []byte("\ttag '"+tag+"' of ")) {
+			return err == nil, err
 		}
 	}
 	return false, err
@@ -67,11 +61,7 @@ func gitStateMoved(trees *snapshot.Store, a, b snapshot.Entry) (bool, error) {
 // changedAt reports whether any of paths differs between two directories.
 func changedAt(trees *snapshot.Store, a, b snapshot.Entry, paths ...string) (bool, error) {
 	for _, path := range paths {
-		x, err := trees.Find(a, path)
-		if err != nil {
-			return false, err
-		}
-		y, err := trees.Find(b, path)
+		x, y, err := findBoth(trees, a, b, path)
 		if err != nil {
 			return false, err
 		}
@@ -80,4 +70,22 @@ func changedAt(trees *snapshot.Store, a, b snapshot.Entry, paths ...string) (boo
 		}
 	}
 	return false, nil
+}
+
+// findBoth returns what each of two directories holds at path.
+func findBoth(trees *snapshot.Store, a, b snapshot.Entry, path string) (inA, inB snapshot.Entry, err error) {
+	if inA, err = trees.Find(a, path); err != nil {
+		return inA, inB, err
+	}
+	inB, err = trees.Find(b, path)
+	return inA, inB, err
+}
+
+// readBoth returns the states of two git directories.
+func readBoth(trees *snapshot.Store, a, b snapshot.Entry) (ofA, ofB *gitstate.State, err error) {
+	if ofA, err = gitstate.Read(trees, a); err != nil {
+		return nil, nil, err
+	}
+	ofB, err = gitstate.Read(trees, b)
+	return ofA, ofB, err
 }

@@ -27,10 +27,11 @@ func (g *treeMerge) entry(path string, s trio) (snapshot.Entry, error) {
 		g.note(path, "%s was skipped: sockets and devices are not committed.")
 		return s.ours, nil
 	}
-	if whole, err := g.isIgnoredUnit(path, s); err != nil || whole {
-		if err != nil {
-			return s.ours, err
-		}
+	whole, err := g.isIgnoredUnit(path, s)
+	if err != nil {
+		return s.ours, err
+	}
+	if whole {
 		return g.ignoredUnit(path, s)
 	}
 	if !s.base.IsDir() && !s.ours.IsDir() && !s.theirs.IsDir() {
@@ -111,10 +112,11 @@ func (g *treeMerge) anyDir(path string, s trio) (snapshot.Entry, error) {
 	if sameThroughout(s.base, s.theirs) {
 		return s.ours, nil
 	}
-	if isGit, err := isGitDirAt(g.Trees, path, s.base, s.ours, s.theirs); err != nil || isGit {
-		if err != nil {
-			return s.ours, err
-		}
+	isGit, err := isGitDirAt(g.Trees, path, s.base, s.ours, s.theirs)
+	if err != nil {
+		return s.ours, err
+	}
+	if isGit {
 		return g.gitDir(path, s)
 	}
 	units, err := g.databases(path, s)

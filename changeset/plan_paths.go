@@ -84,11 +84,7 @@ func (m Merger) belowOpaque(path string, roots ...snapshot.Entry) (bool, error) 
 
 func (m Merger) checkPaths(a, b snapshot.Entry, paths []string) error {
 	for _, path := range paths {
-		x, err := m.Trees.Find(a, path)
-		if err != nil {
-			return err
-		}
-		y, err := m.Trees.Find(b, path)
+		x, y, err := findBoth(m.Trees, a, b, path)
 		if err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package changeset
 import (
 	"context"
 
-	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -84,11 +83,7 @@ func (m Merger) refsApart(path string, base, from snapshot.Entry) ([]string, err
 	if err != nil || !dir.IsDir() {
 		return nil, err
 	}
-	ours, err := gitstate.Read(m.Trees, dir)
-	if err != nil {
-		return nil, err
-	}
-	theirs, err := gitstate.Read(m.Trees, from)
+	ours, theirs, err := readBoth(m.Trees, dir, from)
 	if err != nil {
 		return nil, err
 	}
@@ -96,12 +91,8 @@ func (m Merger) refsApart(path string, base, from snapshot.Entry) ([]string, err
 	if ours.Head != theirs.Head {
 		apart = append(apart, path+"/HEAD")
 	}
-	for _, refs := range []map[string]string{ours.Refs, theirs.Refs} {
-		for name := range refs {
-			if ours.Refs[name] != theirs.Refs[name] {
-				apart = append(apart, path+"/"+name)
-			}
-		}
+	for _, name := range ours.DifferingRefs(theirs) {
+		apart = append(apart, path+"/"+name)
 	}
 	return apart, nil
 }

@@ -7,8 +7,7 @@ import (
 	"io"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
+	"github.com/snapfs-go/snapfs/internal/sys/tarentry"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -44,32 +43,14 @@ func WriteTar(ctx context.Context, trees *snapshot.Store, root snapshot.Entry, w
 
 // tarHeader gives no type to what an archive cannot hold.
 func tarHeader(path string, e snapshot.Entry) *tar.Header {
-	h := &tar.Header{
-		Format: tar.FormatPAX, Name: path, Linkname: e.Target, Mode: int64(e.Perm),
-		Uid: int(e.UID), Gid: int(e.GID), ModTime: e.Mtime.Std(),
-		Devmajor: int64(unix.Major(e.Rdev)), Devminor: int64(unix.Minor(e.Rdev)),
-	}
-	switch e.Type {
-	case snapshot.TypeFile:
-		h.Typeflag, h.Size = tar.TypeReg, e.Size
-	case snapshot.TypeDir:
-		h.Typeflag, h.Name = tar.TypeDir, path+"/"
-	case snapshot.TypeSymlink:
-		h.Typeflag = tar.TypeSymlink
-	case snapshot.TypeFIFO:
-		h.Typeflag = tar.TypeFifo
-	case snapshot.TypeChar:
-		h.Typeflag = tar.TypeChar
-	case snapshot.TypeBlock:
-		h.Typeflag = tar.TypeBlock
+	h := tarentry.Header(path, e)
+	if e.IsDir() {
+		h.Name += "/"
 	}
 	for name, value := range e.Xattrs.All() {
-		if h.PAXRecords == nil {
-			h.PAXRecords = map[string]string{}
-		}
 		// A key cannot hold '='. This is how GNU tar spells it.
 		name = strings.ReplaceAll(strings.ReplaceAll(name, "%", "%25"), "=", "%3D")
-		h.PAXRecords["SCHILY.xattr."+name] = value
+		h.PAXRecords[tarentry.XattrRecord+name] = value
 	}
 	return h
 }

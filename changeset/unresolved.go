@@ -29,11 +29,7 @@ func Unresolved(ctx context.Context, trees *snapshot.Store, atUpdate, present sn
 }
 
 func isResolved(trees *snapshot.Store, atUpdate, present snapshot.Entry, path string) (bool, error) {
-	now, err := trees.Find(present, path)
-	if err != nil {
-		return false, err
-	}
-	then, err := trees.Find(atUpdate, path)
+	now, then, err := findBoth(trees, present, atUpdate, path)
 	if err != nil || then.SameData(now) {
 		return false, err
 	}

@@ -3,7 +3,6 @@ package container
 import (
 	"context"
 	"io/fs"
-	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -30,7 +29,7 @@ func (c *Container) Mounts() (mounts []Mount) {
 		}
 		mounts = append(mounts, Mount{m.Source, path.Clean(m.Destination), m.RW})
 	}
-	for target := range maps.Keys(c.info.HostConfig.Tmpfs) {
+	for target := range c.info.HostConfig.Tmpfs {
 		mounts = append(mounts, Mount{Target: path.Clean(target), Writable: true})
 	}
 	slices.SortFunc(mounts, func(a, b Mount) int { return strings.Compare(a.Target, b.Target) })

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
@@ -20,11 +19,7 @@ func checkpointCommand(c *cli) *cobra.Command {
 		Args:    arguments(0, 0),
 		RunE: c.action(func(ctx context.Context, _ []string) error {
 			req.Target = c.target
-			checkpoint, err := client.Do(ctx, c.client, api.CallCheckpoint, req)
-			if err != nil {
-				return err
-			}
-			return c.print(checkpoint, func(p *render.Printer) { p.Line(strconv.Itoa(checkpoint.Number)) })
+			return callAndPrint(ctx, c, api.CallCheckpoint, req, func(p *render.Printer, saved api.Checkpoint) { p.Line(strconv.Itoa(saved.Number)) })
 		}),
 	}
 	cmd.Flags().StringVarP(&req.Message, "message", "m", "", "`TEXT` for the log")

@@ -64,6 +64,15 @@ func (c *cli) print(result any, text func(*render.Printer)) error {
 	return c.printTo(c.out, result, text)
 }
 
+// callAndPrint makes a call and prints its result.
+func callAndPrint[Request, Result any](ctx context.Context, c *cli, call api.Call[Request, Result], req Request, text func(*render.Printer, Result)) error {
+	result, err := client.Do(ctx, c.client, call, req)
+	if err != nil {
+		return err
+	}
+	return c.print(result, func(p *render.Printer) { text(p, result) })
+}
+
 func (c *cli) printTo(s term.Stream, result any, text func(*render.Printer)) error {
 	p := render.New(s)
 	if c.json {

@@ -28,11 +28,7 @@ status is 3. The sandbox lives on, and "snapfs undo N" takes a commit back.`,
 				return err
 			}
 			req.Target, req.Paths = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}, rawtext.List(args)
-			outcome, err := client.Do(ctx, c.client, api.CallCommit, req)
-			if err != nil {
-				return err
-			}
-			return c.print(outcome, func(p *render.Printer) { p.Committed(sandbox.Source, outcome, req.DryRun) })
+			return callAndPrint(ctx, c, api.CallCommit, req, func(p *render.Printer, o api.Outcome) { p.Committed(sandbox.Source, o, req.DryRun) })
 		}),
 	}
 	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "say what would change, and change nothing")

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
@@ -31,11 +30,7 @@ these levels that applies decides:
 		Args:    arguments(0, 0),
 		RunE: c.action(func(ctx context.Context, _ []string) (err error) {
 			req.Target = c.target
-			env, err := client.Do(ctx, c.client, api.CallEnvironment, req)
-			if err != nil {
-				return err
-			}
-			return c.print(env, func(p *render.Printer) {
+			return callAndPrint(ctx, c, api.CallEnvironment, req, func(p *render.Printer, env api.Environment) {
 				name := env.Environment
 				if env.State != "" {
 					name += fmt.Sprintf(" (%s, %s)", phrase.Quote(string(env.Config)), env.State)

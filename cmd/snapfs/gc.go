@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
@@ -20,11 +19,7 @@ func gcCommand(c *cli) *cobra.Command {
   snapfs gc --older-than 30d`,
 		Args: arguments(0, 0),
 		RunE: c.action(func(ctx context.Context, _ []string) error {
-			collected, err := client.Do(ctx, c.client, api.CallCollect, req)
-			if err != nil {
-				return err
-			}
-			return c.print(collected, func(p *render.Printer) { p.Collected(collected) })
+			return callAndPrint(ctx, c, api.CallCollect, req, (*render.Printer).Collected)
 		}),
 	}
 	durationFlag(cmd, "older-than", "also give up the file contents of untagged checkpoints older than `DURATION`",

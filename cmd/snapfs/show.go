@@ -28,7 +28,7 @@ func showCommand(c *cli) *cobra.Command {
 			}
 			listCtx := ctx
 			if f.isPatch(c.json) {
-				listCtx = notify.To(ctx, notify.Listener{}) // the patch brings the same notes
+				listCtx = notify.Silenced(ctx) // the patch brings the same notes
 			}
 			shown, err := client.Do(listCtx, c.client, api.CallShow, api.ShowRequest{Target: c.target, Listing: listing, Rev: args[0]})
 			if err != nil {

@@ -6,7 +6,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/render"
 )
 
@@ -22,11 +21,7 @@ If later work conflicts, nothing is changed and the exit status is 3.`,
   snapfs undo 12`,
 		Args: arguments(0, 1),
 		RunE: c.action(func(ctx context.Context, args []string) error {
-			outcome, err := client.Do(ctx, c.client, api.CallUndo, api.UndoRequest{Target: c.target, Rev: optional(args, 0)})
-			if err != nil {
-				return err
-			}
-			return c.print(outcome, func(p *render.Printer) { p.Undone(outcome) })
+			return callAndPrint(ctx, c, api.CallUndo, api.UndoRequest{Target: c.target, Rev: optional(args, 0)}, (*render.Printer).Undone)
 		}),
 	}
 }

@@ -62,10 +62,7 @@ func mounts(context.Context) Finding {
 	if len(dead) == 0 {
 		return fine("none is dead")
 	}
-	for i, dir := range dead {
-		dead[i] = phrase.Quote(dir)
-	}
-	return Finding{Level: Fail, Detail: "the daemon of these has died:\n" + strings.Join(dead, "\n"),
+	return Finding{Level: Fail, Detail: "the daemon of these has died:\n" + strings.Join(phrase.QuoteAll(dead), "\n"),
 		Fix: `"snapfs ls", with their store, mounts them again; if that store is gone, "fusermount3 -uz DIR" clears one`}
 }
 

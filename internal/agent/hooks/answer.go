@@ -54,7 +54,7 @@ func (o Options) Locating() (req api.HookRequest, err error) {
 // exit afterwards.
 func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	// Notes are for people, and what a hook prints may reach the model.
-	ctx = notify.To(ctx, notify.Listener{})
+	ctx = notify.Silenced(ctx)
 	opts.Client.Waiting = client.Waiting{}
 	deadline, output := time.Now().Add(opts.Deadline), a.silence
 	// Even the working directory may be on a mount that does not answer.

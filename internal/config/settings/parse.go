@@ -5,7 +5,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
@@ -101,12 +100,4 @@ func (w *walker) add(table []string, node *unstable.Node) []string {
 		}
 	}
 	return e.key
-}
-
-// value returns a text that is not empty.
-func (e entry) value() (string, error) {
-	if e.text == "" || strings.ContainsFunc(e.text, unicode.IsControl) {
-		return "", e.errorf("%s is empty or holds a control character\nGive it a value on one line, or remove it.", e.name())
-	}
-	return e.text, nil
 }

@@ -3,6 +3,7 @@ package settings
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 
@@ -64,9 +65,8 @@ func (e entry) check() error {
 	case last == "timeout" && (e.kind == unstable.Integer || e.kind == unstable.Float):
 	case e.kind != unstable.String:
 		return e.errorf("%s must be text in quotes\nWrite %s = \"...\".", e.name(), last)
-	default:
-		_, err := e.value()
-		return err
+	case e.text == "" || strings.ContainsFunc(e.text, unicode.IsControl):
+		return e.errorf("%s is empty or holds a control character\nGive it a value on one line, or remove it.", e.name())
 	}
 	return nil
 }

@@ -131,16 +131,16 @@ func (s *State) index() (gitindex.Index, error) {
 	return gitindex.Parse(data, s.ReadFile)
 }
 
+// DifferingRefs names the refs that s and o do not have at the same value. A name
+// may be listed twice.
+func (s *State) DifferingRefs(o *State) []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(s.Refs)), maps.Keys(o.Refs))
+	return slices.DeleteFunc(names, func(name string) bool { return s.Refs[name] == o.Refs[name] })
+}
+
 // SameBranches reports whether s and o have the same branches at the same commits.
 func (s *State) SameBranches(o *State) bool {
-	for _, refs := range []map[string]string{s.Refs, o.Refs} {
-		for name := range refs {
-			if strings.HasPrefix(name, "refs/heads/") && s.Refs[name] != o.Refs[name] {
-				return false
-			}
-		}
-	}
-	return true
+	return !slices.ContainsFunc(s.DifferingRefs(o), func(name string) bool { return strings.HasPrefix(name, "refs/heads/") })
 }
 
 // Obstacle says what keeps this checkout from being joined with another, and

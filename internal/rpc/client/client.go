@@ -2,7 +2,7 @@
 // there is none. It is on the path of every command, so it writes its one HTTP
 // request by hand and reads the framed reply that package wire describes.
 //
-// Notes and progress go to the context's report.Listener, and a zero Progress
+// Notes and progress go to the context's notify.Listener, and a zero Progress
 // marks the end of each call. Cancelling the context asks the owner to give up;
 // the call still returns what really happened.
 package client

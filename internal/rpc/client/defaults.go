@@ -1,6 +1,7 @@
 package client
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"syscall"
@@ -49,14 +50,9 @@ func Absolute(path string) (string, error) {
 // $SNAPFS_STORE, else that of the sandbox which this process is in, else
 // $XDG_DATA_HOME/snapfs.
 func FindStore(dir string) (string, error) {
+	dir = cmp.Or(dir, os.Getenv(StoreVariable))
 	if dir == "" {
-		dir = os.Getenv(StoreVariable)
-	}
-	if dir == "" {
-		dir = enclosingStore()
-	}
-	if dir == "" {
-		dir = xdg.Store()
+		dir = cmp.Or(enclosingStore(), xdg.Store())
 	}
 	if dir == "" {
 		return "", api.Errorf(api.ErrInvalid, "there is no default store, since HOME is not set; pass --store DIR or set %s", StoreVariable)

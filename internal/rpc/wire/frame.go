@@ -36,7 +36,7 @@ type Kind byte
 const (
 	Output   Kind = 'o' // raw content
 	Note     Kind = 'n' // text for a person
-	Progress Kind = 'p' // a report.Progress in JSON
+	Progress Kind = 'p' // a notify.Progress in JSON
 	Result   Kind = 'r' // the call's result in JSON
 	Error    Kind = 'e' // an api.Error in JSON
 )

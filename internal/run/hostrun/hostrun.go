@@ -11,6 +11,8 @@ import (
 	"io"
 	"syscall"
 	"time"
+
+	"github.com/snapfs-go/snapfs/internal/sys/procs"
 )
 
 var (
@@ -91,8 +93,5 @@ type Result struct {
 	Leftover []Process
 }
 
-// Process is a running process.
-type Process struct {
-	PID  int
-	Name string
-}
+// Process is a running process. Only its PID and Name are set.
+type Process = procs.Status

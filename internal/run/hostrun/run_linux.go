@@ -92,16 +92,13 @@ func interpret(req *keeper.Request, last keeper.Message, keeperStatus syscall.Wa
 		// The command, if it had started, died with its keeper.
 		status = keeperStatus
 	}
-	result := Result{ExitCode: status.ExitStatus()}
+	result := Result{ExitCode: status.ExitStatus(), Leftover: last.Leftover}
 	if status.Signaled() {
 		result.Signal = status.Signal()
 		result.ExitCode = 128 + int(result.Signal)
 	}
 	if last.Kind == keeper.TimedOut {
 		result.TimedOut, result.ExitCode = true, ExitTimeout
-	}
-	for _, p := range last.Leftover {
-		result.Leftover = append(result.Leftover, Process{PID: p.PID, Name: p.Name})
 	}
 	return result, nil
 }

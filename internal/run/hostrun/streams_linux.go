@@ -32,7 +32,7 @@ func openStreams(spec Spec) (s *streams, err error) {
 	}
 	if err == nil {
 		s.child[2] = s.child[1]
-		if !reflect.ValueOf(spec.Stderr).IsValid() || !reflect.ValueOf(spec.Stderr).Comparable() || spec.Stderr != spec.Stdout {
+		if spec.Stderr == nil || !reflect.ValueOf(spec.Stderr).Comparable() || spec.Stderr != spec.Stdout {
 			s.child[2], err = s.writer(spec.Stderr)
 		}
 	}

@@ -16,14 +16,20 @@ import (
 
 var _ strategy.Strategy = (*Plugin)(nil)
 
-// Create implements [strategy.Strategy].
-func (p *Plugin) Create(ctx context.Context, resourceID, source string) (ref strategy.SandboxRef, err error) {
-	args := params{"resource_id": rawtext.Text(resourceID), "source": rawtext.Text(source)}
-	err = p.call(ctx, "create", args, func(raw json.RawMessage) (err error) {
-		ref, err = parseRef(raw, resourceID, source)
+// ask makes a call whose result parse reads. If parse fails, the plugin has
+// broken the protocol.
+func ask[T any](ctx context.Context, p *Plugin, method string, args params, parse func(json.RawMessage) (T, error)) (result T, err error) {
+	err = p.call(ctx, method, args, func(raw json.RawMessage) (err error) {
+		result, err = parse(raw)
 		return err
 	})
-	return ref, err
+	return result, err
+}
+
+// Create implements [strategy.Strategy].
+func (p *Plugin) Create(ctx context.Context, resourceID, source string) (strategy.SandboxRef, error) {
+	args := params{"resource_id": rawtext.Text(resourceID), "source": rawtext.Text(source)}
+	return ask(ctx, p, "create", args, func(raw json.RawMessage) (strategy.SandboxRef, error) { return parseRef(raw, resourceID, source) })
 }
 
 // Read implements [strategy.Strategy].
@@ -31,24 +37,18 @@ func (p *Plugin) Read(ctx context.Context, ref strategy.SandboxRef, path string)
 	if err := checkInside(ref, path); err != nil {
 		return nil, err
 	}
-	var result struct {
-		Content *string `json:"content"`
-	}
-	var content []byte
-	err := p.call(ctx, "read", params{"ref": toWire(ref), "path": rawtext.Text(path)}, func(raw json.RawMessage) (err error) {
+	return ask(ctx, p, "read", params{"ref": toWire(ref), "path": rawtext.Text(path)}, func(raw json.RawMessage) ([]byte, error) {
+		var result struct {
+			Content *string `json:"content"`
+		}
 		if err := decode(raw, &result); err != nil {
-			return err
+			return nil, err
 		}
 		if result.Content == nil {
-			return errors.New("it has no content")
+			return nil, errors.New("it has no content")
 		}
-		content, err = base64.StdEncoding.DecodeString(*result.Content)
-		return err
+		return base64.StdEncoding.DecodeString(*result.Content)
 	})
-	if err != nil {
-		return nil, err
-	}
-	return content, nil
 }
 
 // Write implements [strategy.Strategy].
@@ -61,11 +61,7 @@ func (p *Plugin) Write(ctx context.Context, ref strategy.SandboxRef, path string
 			phrase.Quote(path), maxContent>>20)
 	}
 	args := params{"ref": toWire(ref), "path": rawtext.Text(path), "content": base64.StdEncoding.EncodeToString(content)}
-	err = p.call(ctx, "write", args, func(raw json.RawMessage) (err error) {
-		change, err = parseChange(raw, ref)
-		return err
-	})
-	return change, err
+	return ask(ctx, p, "write", args, func(raw json.RawMessage) (strategy.Change, error) { return parseChange(raw, ref) })
 }
 
 // Diff implements [strategy.Strategy].
@@ -78,12 +74,8 @@ func (p *Plugin) Commit(ctx context.Context, ref strategy.SandboxRef) (strategy.
 	return p.changes(ctx, "commit", ref)
 }
 
-func (p *Plugin) changes(ctx context.Context, method string, ref strategy.SandboxRef) (view strategy.DiffView, err error) {
-	err = p.call(ctx, method, params{"ref": toWire(ref)}, func(raw json.RawMessage) (err error) {
-		view, err = parseDiff(raw, ref)
-		return err
-	})
-	return view, err
+func (p *Plugin) changes(ctx context.Context, method string, ref strategy.SandboxRef) (strategy.DiffView, error) {
+	return ask(ctx, p, method, params{"ref": toWire(ref)}, func(raw json.RawMessage) (strategy.DiffView, error) { return parseDiff(raw, ref) })
 }
 
 // Rollback implements [strategy.Strategy].
@@ -93,19 +85,15 @@ func (p *Plugin) Rollback(ctx context.Context, ref strategy.SandboxRef) error {
 
 // Checkpoint implements [strategy.Strategy].
 func (p *Plugin) Checkpoint(ctx context.Context, ref strategy.SandboxRef) (string, error) {
-	var result struct {
-		ID string `json:"id"`
-	}
-	err := p.call(ctx, "checkpoint", params{"ref": toWire(ref)}, func(raw json.RawMessage) error {
-		if err := decode(raw, &result); err != nil {
-			return err
+	return ask(ctx, p, "checkpoint", params{"ref": toWire(ref)}, func(raw json.RawMessage) (string, error) {
+		var result struct {
+			ID string `json:"id"`
 		}
-		return checkID(result.ID)
+		if err := decode(raw, &result); err != nil {
+			return "", err
+		}
+		return result.ID, checkID(result.ID)
 	})
-	if err != nil {
-		return "", err
-	}
-	return result.ID, nil
 }
 
 // RestoreCheckpoint implements [strategy.Strategy].

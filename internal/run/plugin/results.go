@@ -75,7 +75,7 @@ func parseDiff(raw json.RawMessage, ref strategy.SandboxRef) (none strategy.Diff
 	if w.Changes == nil {
 		return none, errors.New("it has no list of changes")
 	}
-	var changes []strategy.Change
+	changes := []strategy.Change{}
 	for _, raw := range w.Changes {
 		c, err := parseChange(raw, ref)
 		if err != nil {
@@ -86,7 +86,7 @@ func parseDiff(raw json.RawMessage, ref strategy.SandboxRef) (none strategy.Diff
 	if !slices.ContainsFunc(changes, func(c strategy.Change) bool { return c.Status == strategy.Executed }) {
 		slices.SortStableFunc(changes, func(a, b strategy.Change) int { return strings.Compare(a.Path, b.Path) })
 	}
-	return strategy.DiffView{Changes: append([]strategy.Change{}, changes...)}, nil
+	return strategy.DiffView{Changes: changes}, nil
 }
 
 func parseChange(raw json.RawMessage, ref strategy.SandboxRef) (none strategy.Change, _ error) {

@@ -141,7 +141,8 @@ func (c *Conn) widenReadAhead() {
 
 // prepareSelfUse makes it safe for this process to open files in the mount.
 func (c *Conn) prepareSelfUse() (err error) {
-	if c.whileOpen(func() { err = c.watch() }); err != nil {
+	c.whileOpen(func() { err = c.watch() })
+	if err != nil {
 		return err
 	}
 	// Go adds each file that it opens to its poller, in a call that must not

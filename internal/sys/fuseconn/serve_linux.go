@@ -38,14 +38,7 @@ type exchange struct {
 	in, out [bufferSize]byte
 }
 
-var exchanges sync.Pool
-
-func newExchange() *exchange {
-	if x, ok := exchanges.Get().(*exchange); ok {
-		return x
-	}
-	return new(exchange)
-}
+var exchanges = sync.Pool{New: func() any { return new(exchange) }}
 
 func (x *exchange) header() *fuse.InHeader { return (*fuse.InHeader)(unsafe.Pointer(&x.in)) }
 
@@ -53,7 +46,7 @@ func (x *exchange) header() *fuse.InHeader { return (*fuse.InHeader)(unsafe.Poin
 // a switch of threads. A request that turns out to be slow starts a successor.
 func (c *Conn) serve() {
 	for c.await(-1) {
-		x := newExchange()
+		x := exchanges.Get().(*exchange)
 		for size := c.next(x); size > 0; size = c.next(x) {
 			c.reader.begin(x)
 			if c.slow(x) {

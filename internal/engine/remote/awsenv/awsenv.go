@@ -20,6 +20,7 @@ import (
 	"gopkg.in/ini.v1"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -43,7 +44,7 @@ type Config struct {
 
 // caller is one user's variables and files.
 type caller struct {
-	env                    map[string]string
+	env                    environ.List
 	configFile, secretFile string
 	config, secrets        *ini.File
 	// name and profile are those of the chosen profile, which may be empty.
@@ -98,11 +99,7 @@ func Load(ctx context.Context, env []string) (*Config, error) {
 }
 
 func newCaller(env []string) (c *caller, err error) {
-	c = &caller{env: map[string]string{}}
-	for _, variable := range env {
-		name, value, _ := strings.Cut(variable, "=")
-		c.env[name] = value
-	}
+	c = &caller{env: env}
 	c.configFile, c.secretFile = c.file("AWS_CONFIG_FILE", "config"), c.file("AWS_SHARED_CREDENTIALS_FILE", "credentials")
 	if c.config, err = loadINI(c.configFile); err != nil {
 		return nil, err
@@ -110,17 +107,18 @@ func newCaller(env []string) (c *caller, err error) {
 	if c.secrets, err = loadINI(c.secretFile); err != nil {
 		return nil, err
 	}
-	chosen := cmp.Or(c.env["AWS_PROFILE"], c.env["AWS_DEFAULT_PROFILE"])
+	chosen := cmp.Or(c.env.Get("AWS_PROFILE"), c.env.Get("AWS_DEFAULT_PROFILE"))
 	c.name = cmp.Or(chosen, "default")
-	if c.profile, err = c.findProfile(c.name); chosen == "" {
-		err = nil
+	c.profile, err = c.findProfile(c.name)
+	if chosen == "" {
+		return c, nil // the default profile need not exist
 	}
 	return c, err
 }
 
 // file returns the path of one of the two profile files, or "".
 func (c *caller) file(variable, name string) string {
-	path, home := c.env[variable], c.env["HOME"]
+	path, home := c.env.Get(variable), c.env.Get("HOME")
 	if rest, ok := strings.CutPrefix(cmp.Or(path, "~/.aws/"+name), "~/"); ok {
 		if home == "" {
 			return ""
@@ -134,7 +132,7 @@ func (c *caller) absolute(path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}
-	return filepath.Join(c.env["PWD"], path)
+	return filepath.Join(c.env.Get("PWD"), path)
 }
 
 func loadINI(path string) (*ini.File, error) {
@@ -163,17 +161,20 @@ func (c *caller) findProfile(name string) (map[string]string, error) {
 		add(c.config, name)
 	}
 	add(c.config, "profile "+name)
-	if add(c.secrets, name); !found {
+	add(c.secrets, name)
+	if !found {
 		return nil, api.Errorf(api.ErrNotFound, "there is no AWS profile named %s in %s or %s",
 			phrase.Quote(name), phrase.Quote(c.configFile), phrase.Quote(c.secretFile))
 	}
 	return profile, nil
 }
 
-func (c *caller) setting(variable, key string) string { return cmp.Or(c.env[variable], c.profile[key]) }
+func (c *caller) setting(variable, key string) string {
+	return cmp.Or(c.env.Get(variable), c.profile[key])
+}
 
 func (c *caller) region() string {
-	return cmp.Or(c.env["AWS_REGION"], c.setting("AWS_DEFAULT_REGION", "region"))
+	return cmp.Or(c.env.Get("AWS_REGION"), c.setting("AWS_DEFAULT_REGION", "region"))
 }
 
 // endpoint returns the address that the caller chose for a service, or "".
@@ -187,7 +188,7 @@ func (c *caller) endpoint(service string) string {
 			ofService = strings.TrimSpace(value)
 		}
 	}
-	return cmp.Or(c.env["AWS_ENDPOINT_URL_"+strings.ToUpper(service)], c.env["AWS_ENDPOINT_URL"], ofService, c.profile["endpoint_url"])
+	return cmp.Or(c.env.Get("AWS_ENDPOINT_URL_"+strings.ToUpper(service)), c.env.Get("AWS_ENDPOINT_URL"), ofService, c.profile["endpoint_url"])
 }
 
 // amazon returns Amazon's own address of a service.

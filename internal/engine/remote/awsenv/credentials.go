@@ -31,12 +31,12 @@ func errNoCredentials() error {
 
 // provider picks the source of credentials, in the order of Amazon's own tools.
 func (c *caller) provider() (p credentials.Provider, origin string, err error) {
-	if id, secret := c.env["AWS_ACCESS_KEY_ID"], c.env["AWS_SECRET_ACCESS_KEY"]; id != "" || secret != "" {
-		p, err = static(id, secret, c.env["AWS_SESSION_TOKEN"])
+	if id, secret := c.env.Get("AWS_ACCESS_KEY_ID"), c.env.Get("AWS_SECRET_ACCESS_KEY"); id != "" || secret != "" {
+		p, err = static(id, secret, c.env.Get("AWS_SESSION_TOKEN"))
 		return p, "AWS_ACCESS_KEY_ID", err
 	}
-	if file := c.env["AWS_WEB_IDENTITY_TOKEN_FILE"]; file != "" {
-		return c.webIdentity(file, c.env["AWS_ROLE_ARN"]), "AWS_WEB_IDENTITY_TOKEN_FILE", nil
+	if file := c.env.Get("AWS_WEB_IDENTITY_TOKEN_FILE"); file != "" {
+		return c.webIdentity(file, c.env.Get("AWS_ROLE_ARN")), "AWS_WEB_IDENTITY_TOKEN_FILE", nil
 	}
 	if p, err = c.ofProfile(c.name, 0); p != nil || err != nil {
 		return p, "the profile " + phrase.Quote(c.name), err
@@ -114,10 +114,7 @@ func (c *caller) assumeRole(name string, p map[string]string, depth int) (creden
 func (c *caller) process(cc *credentials.CredContext, command string) (v credentials.Value, err error) {
 	cmd := exec.CommandContext(cmp.Or(cc.Context, context.Background()), "/bin/sh", "-c", command)
 	cmd.WaitDelay = time.Second
-	cmd.Env = []string{} // nil would stand for the daemon's
-	for name, value := range c.env {
-		cmd.Env = append(cmd.Env, name+"="+value)
-	}
+	cmd.Env = append([]string{}, c.env...) // nil would stand for the daemon's
 	out, err := cmd.Output()
 	if err != nil {
 		return v, fmt.Errorf("its credential_process failed: %w", err)
@@ -131,8 +128,8 @@ func (c *caller) process(cc *credentials.CredContext, command string) (v credent
 
 // ofMachine returns the role of the container or the instance.
 func (c *caller) ofMachine() (credentials.Provider, string, error) {
-	inContainer := c.env["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"]+c.env["AWS_CONTAINER_CREDENTIALS_FULL_URI"] != ""
-	if !inContainer && strings.EqualFold(c.env["AWS_EC2_METADATA_DISABLED"], "true") {
+	inContainer := c.env.Get("AWS_CONTAINER_CREDENTIALS_RELATIVE_URI")+c.env.Get("AWS_CONTAINER_CREDENTIALS_FULL_URI") != ""
+	if !inContainer && strings.EqualFold(c.env.Get("AWS_EC2_METADATA_DISABLED"), "true") {
 		return nil, "", errNoCredentials()
 	}
 	// The library takes these from this process, whatever it is told.
@@ -140,14 +137,14 @@ func (c *caller) ofMachine() (credentials.Provider, string, error) {
 		"AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
 		"AWS_CONTAINER_AUTHORIZATION_TOKEN", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE", "AWS_WEB_IDENTITY_TOKEN_FILE",
 	} {
-		if os.Getenv(name) != c.env[name] {
+		if os.Getenv(name) != c.env.Get(name) {
 			return nil, "", api.Errorf(api.ErrFailed, "the daemon was started with another %s\nRun \"snapfs daemon stop\", and try again.", name)
 		}
 	}
 	if inContainer {
 		return &credentials.IAM{}, "this container's role", nil
 	}
-	return &credentials.IAM{Endpoint: c.env["AWS_EC2_METADATA_SERVICE_ENDPOINT"]}, instanceRole, nil
+	return &credentials.IAM{Endpoint: c.env.Get("AWS_EC2_METADATA_SERVICE_ENDPOINT")}, instanceRole, nil
 }
 
 // renewing is a provider that calls get again shortly before its answer expires.

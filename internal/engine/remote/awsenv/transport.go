@@ -25,7 +25,7 @@ const (
 )
 
 func (c *caller) transport() (*http.Transport, error) {
-	either := func(name string) string { return cmp.Or(c.env[name], c.env[strings.ToLower(name)]) }
+	either := func(name string) string { return cmp.Or(c.env.Get(name), c.env.Get(strings.ToLower(name))) }
 	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	t := &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 
@@ -24,7 +25,7 @@ func start(req *Request) (int, error) {
 		return 0, err
 	}
 	attr := &syscall.ProcAttr{
-		Env:   withoutRepeats(req.Env),
+		Env:   (&exec.Cmd{Env: req.Env}).Environ(), // of equal names, this keeps the last
 		Files: []uintptr{0, 1, 2},
 		Sys:   &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: !req.Foreground},
 	}
@@ -82,18 +83,4 @@ func isText(path string) bool {
 	n, _ := f.Read(head)
 	line, _, _ := strings.Cut(string(head[:n]), "\n")
 	return !strings.ContainsRune(line, 0)
-}
-
-func withoutRepeats(env []string) (kept []string) {
-	place := make(map[string]int, len(env))
-	for _, entry := range env {
-		variable, _, _ := strings.Cut(entry, "=")
-		if i, ok := place[variable]; ok {
-			kept[i] = entry
-			continue
-		}
-		place[variable] = len(kept)
-		kept = append(kept, entry)
-	}
-	return kept
 }
