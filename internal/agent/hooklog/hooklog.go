@@ -1,5 +1,5 @@
-// Package hooklog keeps the failures of hooks, which may tell nobody at the
-// time. It is a plain file in the store, so that it works without the daemon.
+// Package hooklog records the failures of hooks, which cannot report them to the
+// agent. It is a plain file in the store, so that it works without the daemon.
 package hooklog
 
 import (
@@ -23,8 +23,8 @@ const (
 // Path is the log's file, which holds a JSON object a line.
 func Path(store string) string { return filepath.Join(store, "hooks.log") }
 
-// Add records a failure, unless the directory has never been served: a file
-// there would keep it from becoming a store.
+// Add records a failure. It fails if no daemon has ever used the directory, because a
+// stray file would keep that directory from becoming a store.
 func Add(store string, failure api.HookFailure) error {
 	if _, err := os.Lstat(wire.Log(store)); err != nil {
 		if _, err := os.Lstat(wire.Socket(store)); err != nil {

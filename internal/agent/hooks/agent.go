@@ -27,10 +27,10 @@ type Agent struct {
 	projectVariable         string
 	// timeUnit is that of a hook's timeout in the settings.
 	timeUnit time.Duration
-	// silence is the output that says nothing.
-	silence   string
-	worktrees bool
-	events    []event
+	// emptyOutput is what a hook prints when it has nothing to tell the agent.
+	emptyOutput string
+	worktrees   bool
+	events      []event
 	// passive lists the tools that change no file themselves. That includes those
 	// which start a subagent, whose own calls would all overlap them.
 	passive string
@@ -58,7 +58,7 @@ func agents() []Agent {
 			"TaskOutput BashOutput AskUserQuestion EnterPlanMode ExitPlanMode EnterWorktree ExitWorktree",
 	}, {
 		Name: "gemini", Advice: "Gemini CLI records its calls from its next session on, if it trusts this folder.",
-		settings: ".gemini/settings.json", projectVariable: "GEMINI_PROJECT_DIR", timeUnit: time.Millisecond, silence: "{}\n",
+		settings: ".gemini/settings.json", projectVariable: "GEMINI_PROJECT_DIR", timeUnit: time.Millisecond, emptyOutput: "{}\n",
 		events: []event{
 			{"SessionStart", api.HookPrepare},
 			{"BeforeTool", api.HookBegin}, {"AfterTool", api.HookEnd},
@@ -93,7 +93,7 @@ func Find(name string) (Agent, error) {
 	return Agent{}, api.Errorf(api.ErrInvalid, "there is no agent named %s\nThe choices are: %s.", phrase.Quote(name), strings.Join(Names(), ", "))
 }
 
-// meaning returns "" for an event that asks for nothing.
+// meaning translates an agent's event into ours, or into "" if it needs no action.
 func (a Agent) meaning(name, tool string) api.HookEvent {
 	i := slices.IndexFunc(a.events, func(e event) bool { return e.name == name })
 	if i < 0 {

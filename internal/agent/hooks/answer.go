@@ -36,8 +36,8 @@ type Options struct {
 	Expiry time.Duration
 }
 
-// Locating returns a request that finds the sandbox of an agent which started
-// this process.
+// Locating returns a request that asks for the sandbox of the agent that started this
+// process.
 func (o Options) Locating() (req api.HookRequest, err error) {
 	req.Event, req.Sandbox, req.Cwd = api.HookPrepare, o.Sandbox, api.Text(client.WorkingDir())
 	// Outside a run, $SNAPFS_SANDBOX says nothing of where the agent's changes land.
@@ -48,18 +48,17 @@ func (o Options) Locating() (req api.HookRequest, err error) {
 	return req, err
 }
 
-// Answer reads one event, acts on it and writes what the agent expects, which
-// is never a decision. Whatever happens it returns by the deadline, and a
-// failure is logged for status. It may leave work behind, so the process must
-// exit afterwards.
+// Answer reads one event, acts on it and writes the reply that the agent expects. The
+// reply never allows or denies a call. Answer returns by the deadline and logs any
+// failure. It may leave goroutines running, so the process must then exit.
 func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Options) error {
 	// Notes are for people, and what a hook prints may reach the model.
 	ctx = notify.Silenced(ctx)
 	opts.Client.Waiting = client.Waiting{}
-	deadline, output := time.Now().Add(opts.Deadline), a.silence
+	deadline, output := time.Now().Add(opts.Deadline), a.emptyOutput
 	// Even the working directory may be on a mount that does not answer.
-	req, err := by(deadline, opts.Locating)
-	p, readErr := by(deadline, func() (payload, error) { return readPayload(in) })
+	req, err := withDeadline(deadline, opts.Locating)
+	p, readErr := withDeadline(deadline, func() (payload, error) { return readPayload(in) })
 	if err = errors.Join(err, readErr); err == nil {
 		req.Project = req.Cwd
 		if dir := os.Getenv(a.projectVariable); filepath.IsAbs(dir) {
@@ -69,10 +68,10 @@ func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Opt
 			req.Cwd = api.Text(p.Cwd)
 		}
 		if a.worktrees && (p.Event == worktreeCreate || p.Event == worktreeRemove) {
-			output, err = by(time.Now().Add(worktreeDeadline), func() (string, error) { return worktree(ctx, opts.Client, req, p) })
+			output, err = withDeadline(time.Now().Add(worktreeDeadline), func() (string, error) { return worktree(ctx, opts.Client, req, p) })
 		} else {
 			req.Deadline, req.ExpiresMS = deadline, opts.Expiry.Milliseconds()
-			_, err = by(deadline, func() (api.Sandbox, error) { return a.forward(ctx, opts.Client, req, p) })
+			_, err = withDeadline(deadline, func() (api.Sandbox, error) { return a.forward(ctx, opts.Client, req, p) })
 		}
 		if err != nil {
 			err = fmt.Errorf("%s: %w", short(p.Event+" "+p.Tool), err)
@@ -80,7 +79,7 @@ func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Opt
 	}
 	_, _ = io.WriteString(out, output) // an agent that does not listen misses nothing
 	if err != nil {
-		// Without a store, the caller's message is all there can be.
+		// If the log cannot be written, the error that is returned is the only report.
 		_ = hooklog.Add(opts.Client.Store, api.HookFailure{Sandbox: req.Sandbox, Dir: req.Cwd, Message: err.Error()})
 	}
 	return err
@@ -106,8 +105,8 @@ func (a Agent) forward(ctx context.Context, c client.Client, req api.HookRequest
 	return none, err
 }
 
-// by waits for work until the deadline, and turns its panic into an error.
-func by[T any](deadline time.Time, work func() (T, error)) (T, error) {
+// withDeadline waits for work until the deadline, and turns its panic into an error.
+func withDeadline[T any](deadline time.Time, work func() (T, error)) (T, error) {
 	type result struct {
 		value T
 		err   error

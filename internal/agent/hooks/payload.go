@@ -62,7 +62,8 @@ func (p payload) fill(req *api.HookRequest) {
 	req.Tool = short(p.Tool)
 	req.Message = short(strings.TrimSuffix(p.Tool+": "+p.subject(), ": "))
 	req.ExitCode, req.Incomplete = p.exitCode(), p.Interrupted
-	if req.Guessed = p.Call == ""; req.Guessed {
+	req.Guessed = p.Call == ""
+	if req.Guessed {
 		sum := fnv.New64a()
 		_ = json.NewEncoder(sum).Encode([]any{p.Tool, p.Input}) // it was JSON a moment ago
 		req.Call = fmt.Sprintf("%x", sum.Sum64())
@@ -71,7 +72,8 @@ func (p payload) fill(req *api.HookRequest) {
 
 func short(text string) string {
 	line, rest, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	if line = strings.ToValidUTF8(line[:min(len(line), 4*maxDescription)], ""); rest != "" {
+	line = strings.ToValidUTF8(line[:min(len(line), 4*maxDescription)], "")
+	if rest != "" {
 		line += " …"
 	}
 	return term.Truncate(line, maxDescription)

@@ -18,7 +18,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
-// worktreeMark stands in the name of each sandbox that is a worktree.
+// worktreeMark is part of the name of each sandbox that replaces a worktree.
 const worktreeMark = "-wt-"
 
 // worktree makes or removes a sandbox in place of a git worktree, and returns
@@ -68,8 +68,8 @@ func createWorktree(ctx context.Context, c client.Client, all []api.Sandbox, req
 	return client.Do(ctx, c, api.CallCreate, api.CreateRequest{Caller: req.Caller, Source: source, Name: name, Strategy: "snapshot"})
 }
 
-// worktreeName names the sandbox of one worktree of one project. Where the
-// plain name could stand for another's too, it ends in a hash of both.
+// worktreeName names the sandbox of one worktree of one project. If another worktree
+// could get the same name, a hash of the project and the slug is added.
 func worktreeName(all []api.Sandbox, source api.Text, slug string) (name string, exists bool) {
 	const maxProject = 40 // leaves room for the mark
 	project := filepath.Base(string(source))

@@ -21,8 +21,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
-// maxSize bounds the time that a project's file, which anybody may have
-// written, can cost.
+// maxSize limits the time spent parsing, since a project's file is not trusted.
 const maxSize = 64 << 10
 
 // place is a line of a settings file, or with line 0 the whole file.

@@ -12,7 +12,7 @@ import (
 // ProjectFile is the name of a project's settings, at the top of its source.
 const ProjectFile = ".snapfs.toml"
 
-// Project holds a project's settings. Whoever wrote them may be a stranger.
+// Project holds a project's settings. They come with its files, so are not trusted.
 type Project struct {
 	// Environment is "", host, devcontainer, image:REF or container:NAME.
 	Environment string
@@ -25,7 +25,7 @@ type Project struct {
 // LoadProject reads the settings in a source, which need not have any.
 func LoadProject(sourceDir string) (Project, error) {
 	file := filepath.Join(sourceDir, ProjectFile)
-	// A symlink could have any file of the user's quoted in an error.
+	// Symlinks are refused: a parse error could otherwise quote any file of the user's.
 	data, err := read(file, false)
 	if err != nil {
 		return Project{}, err

@@ -104,7 +104,7 @@ func advice(word string, choices []string) string {
 	return "Did you mean " + best + "? " + list
 }
 
-// distance counts the edits that turn a into b.
+// distance returns the Levenshtein distance between a and b.
 func distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {

@@ -1,5 +1,5 @@
-// Package sourceurl handles a source that is given as a URL: what the caller's
-// environment adds to it, and what must not be kept of it.
+// Package sourceurl handles a source that is a database URL: it fills in what the
+// caller's PG* variables say, and removes passwords before the URL is stored.
 package sourceurl
 
 import (
@@ -43,7 +43,8 @@ func Complete(source string, env []string) (string, error) {
 		if value == "" || given[parameter] || query.Has(parameter) {
 			continue
 		}
-		// As a parameter it would win over the service's file, and as a variable it loses.
+		// A service's file overrides a variable but not a parameter, so turning the variable
+		// into a parameter would change which one counts.
 		if service && slices.Contains([]string{"host", "port", "dbname", "user", "options", "sslmode"}, parameter) {
 			return "", api.Errorf(api.ErrInvalid, "a service is named and %s is set, so it is unclear which counts\nUnset it, or write %s in the address.", pair[0], parameter)
 		}

@@ -33,8 +33,8 @@ const (
 	maxExpansion = 64
 )
 
-// decode tells the hash function by the checksum, since the file does not name
-// it. With index.skipHash the checksum is zeros, and the size that fits wins.
+// decode tries SHA-1 and then SHA-256, since the file does not name its hash. With
+// index.skipHash the checksum is zeros, so the first size that parses is used.
 func decode(data []byte) (f file, err error) {
 	err = unreadable("wrong checksum")
 	for _, size := range [...]int{sha1.Size, sha256.Size} {

@@ -15,8 +15,8 @@ type Guards struct {
 	// Repos are the git directories in which no "git gc" may run, and whose
 	// objects the change relies on.
 	Repos []string
-	// Locked are the files to lock, in order, each by its name with ".lock".
-	// They are those that change, and those that give the change its meaning.
+	// Locked are the files to lock, in order, by creating NAME.lock: the files that
+	// change, and those that they depend on.
 	Locked []string
 	// Branches are the files of the checked-out branches. The change relies on
 	// them too, and the lock on HEAD keeps them still.

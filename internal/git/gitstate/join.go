@@ -18,8 +18,8 @@ type Joined struct {
 	Merged bool
 	// Conflicts are the paths at which the merge commit has their version.
 	Conflicts []string
-	// Unstaged is empty, or a commit of what ours had staged, where some of that
-	// had to give way to theirs.
+	// Unstaged is a commit that saves what ours had staged, if that conflicted with
+	// theirs. Otherwise it is empty.
 	Unstaged string
 	// Files are the new index and objects, by path in a git directory.
 	Files map[string]snapshot.Entry
@@ -87,7 +87,8 @@ func (r *Scratch) treeOf(id string) string {
 // stagedTree makes the index of s the repository's, and returns it as a tree.
 func (r *Scratch) stagedTree(s *State) string {
 	data, err := s.ReadFile("index")
-	if r.fail(err); data == nil {
+	r.fail(err)
+	if data == nil {
 		r.git("", "read-tree", "--empty")
 	} else {
 		r.fail(os.WriteFile(filepath.Join(r.dir, "index"), data, 0o600))
@@ -115,7 +116,8 @@ func (r *Scratch) mergeTrees(base, ours, theirs string) (tree string, conflicts 
 func (r *Scratch) mergeCommits(ours, theirs string) (tree string, conflicts []string) {
 	out, conflicted := r.ask("", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
 	fields := strings.Split(strings.TrimRight(out, "\x00"), "\x00")
-	if tree, conflicts = fields[0], fields[1:]; !conflicted {
+	tree, conflicts = fields[0], fields[1:]
+	if !conflicted {
 		return tree, nil
 	}
 	if !isID(tree) {

@@ -90,8 +90,8 @@ func (r *Scratch) copyObjects(s *State) {
 	}
 }
 
-// IsCache reports whether a path in a git directory describes exactly the
-// objects of that directory, or is one being written, and so suits no other.
+// IsCache reports whether a path in a git directory is a temporary file or an index of
+// that directory's objects. Such a file must not be copied to another.
 func IsCache(path string) bool {
 	_, name := snapshot.Split(path)
 	return strings.HasPrefix(path, "objects/info/commit-graph") || path == "objects/info/packs" ||
@@ -141,7 +141,8 @@ func (r *Scratch) ask(input string, args ...string) (out string, no bool) {
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.Output()
-	if no = err != nil && cmd.ProcessState.ExitCode() == 1; err != nil && !no {
+	no = err != nil && cmd.ProcessState.ExitCode() == 1
+	if err != nil && !no {
 		r.fail(errors.Join(r.ctx.Err(), fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))))
 	}
 	return strings.TrimSuffix(string(stdout), "\n"), no

@@ -1,6 +1,6 @@
-// Package gitstate reads what a git directory in a tree means, whatever its
-// bytes: its refs, loose or packed, and what is checked out. It also joins two
-// histories, by running git on a scratch copy.
+// Package gitstate reads a git directory that is stored in a tree: its refs, loose or
+// packed, and what is checked out. It also merges two histories, by running git on a
+// scratch copy.
 package gitstate
 
 import (
@@ -18,7 +18,7 @@ import (
 // maxFile bounds the files of a git directory that are read whole.
 const maxFile = 1 << 30
 
-// State is the meaning of one git directory. An absent one has an empty state.
+// State is the refs and checkout of one git directory. It is empty if there is none.
 type State struct {
 	Head Head
 	// Refs maps full names to object ids, or for symbolic refs to "ref: NAME".
@@ -35,7 +35,8 @@ type fileID struct {
 	content cas.Hash
 }
 
-// rawNames are an operation in progress, and refs in a format that is not read.
+// rawNames lists the files that are compared byte for byte: those of an operation in
+// progress, and reftables, which this package cannot parse.
 func rawNames() []string {
 	return []string{
 		"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "BISECT_LOG",

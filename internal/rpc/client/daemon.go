@@ -16,8 +16,8 @@ import (
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
-// exitPatience bounds the wait for a daemon that has already saved everything.
-const exitPatience = 5 * time.Second
+// exitTimeout bounds the wait for a daemon that has already saved everything.
+const exitTimeout = 5 * time.Second
 
 func (c Client) connect(ctx context.Context) (*net.UnixConn, error) {
 	conn, err := wire.Dial(c.Store)
@@ -26,7 +26,7 @@ func (c Client) connect(ctx context.Context) (*net.UnixConn, error) {
 			return nil, err
 		}
 		if conn, err = wire.Dial(c.Store); wire.Absent(err) {
-			return nil, errUnheard
+			return nil, errNotReceived
 		}
 	}
 	if errno := syscall.Errno(0); errors.As(err, &errno) {
@@ -84,7 +84,7 @@ func Stop(ctx context.Context, c Client) (api.Owner, error) {
 	if err != nil {
 		return owner, err
 	}
-	for end := time.Now().Add(exitPatience); alive(owner.PID) && time.Now().Before(end); {
+	for end := time.Now().Add(exitTimeout); alive(owner.PID) && time.Now().Before(end); {
 		time.Sleep(time.Millisecond)
 	}
 	return owner, nil

@@ -17,9 +17,9 @@ const (
 	SandboxVariable = "SNAPFS_SANDBOX"
 )
 
-// WorkingDir returns the working directory with symlinks resolved, or "" if
-// there is no telling. It asks nothing of the filesystem, which may be a dead
-// mount; and where the directory is gone, it takes the shell's word.
+// WorkingDir returns the working directory with symlinks resolved, or "" if it is
+// unknown. It avoids the filesystem, which may be a dead mount. If the directory has
+// been deleted, it uses $PWD.
 func WorkingDir() string {
 	if dir, err := syscall.Getwd(); err == nil {
 		return dir

@@ -19,16 +19,17 @@ import (
 )
 
 const (
-	// A call that meets an owner who is just leaving is sent again, after pauses
-	// that double from the first to the last: about eight seconds in all.
+	// A call that reaches an owner that is shutting down is retried. The pauses double
+	// from the first to the last, and take about eight seconds in all.
 	firstPause, lastPause = time.Millisecond, 4096 * time.Millisecond
-	// cancelPatience is how long the outcome of a cancelled call is awaited.
-	cancelPatience = 10 * time.Second
-	uploadChunk    = 256 << 10
+	// cancelTimeout is how long the outcome of a cancelled call is awaited.
+	cancelTimeout = 10 * time.Second
+	uploadChunk   = 256 << 10
 )
 
-// errUnheard says that a request surely was not carried out, and may be sent again.
-const errUnheard api.Kind = "unheard"
+// errNotReceived says that the owner did not carry a request out, so it is safe to
+// send again.
+const errNotReceived api.Kind = "unheard"
 
 type request struct {
 	target string
@@ -48,7 +49,7 @@ func (c Client) exchange(ctx context.Context, req request) (io.WriteCloser, erro
 			}
 			_ = conn.Close()
 		}
-		if !errors.Is(err, errUnheard) {
+		if !errors.Is(err, errNotReceived) {
 			return nil, err
 		}
 		if pause > lastPause {
@@ -66,10 +67,10 @@ func (c Client) converse(ctx context.Context, conn *net.UnixConn, req request) e
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	// The owner takes the end of our half as the signal to give up.
+	// Closing our writing side tells the owner to cancel the call.
 	defer context.AfterFunc(ctx, func() {
 		_ = conn.CloseWrite()
-		_ = conn.SetReadDeadline(time.Now().Add(cancelPatience))
+		_ = conn.SetReadDeadline(time.Now().Add(cancelTimeout))
 	})()
 
 	watched := watchedConn{conn, c}
@@ -79,11 +80,11 @@ func (c Client) converse(ctx context.Context, conn *net.UnixConn, req request) e
 	status, err := readHeader(in)
 	switch {
 	case status == "503":
-		return errUnheard
-	// The owner reads a request to its end before it acts, and a reset means
-	// that it left some unread.
+		return errNotReceived
+	// The owner reads a whole request before it acts. A reset means that it closed the
+	// connection with some of the request unread.
 	case status == "" && (sendErr != nil || req.upload != nil || errors.Is(err, syscall.ECONNRESET)):
-		return errUnheard
+		return errNotReceived
 	case err != nil:
 		return c.lost(ctx)
 	case status == "100":

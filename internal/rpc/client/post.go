@@ -8,8 +8,8 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/wire"
 )
 
-// Post sends a call that goes on without its caller, and waits for no answer.
-// It is lost if the owner is just leaving.
+// Post sends a call and does not wait for its result. The call is lost if the owner is
+// shutting down.
 func Post[Request, Result any](ctx context.Context, c Client, call api.Call[Request, Result], req Request) error {
 	body, err := json.Marshal(req)
 	if err != nil {

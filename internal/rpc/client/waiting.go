@@ -10,26 +10,25 @@ import (
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
-// lookEvery is how often a call that hears nothing looks whether the owner has
-// been stopped.
-const lookEvery = 2 * time.Second
+// pollInterval is how often a waiting call checks whether the owner is suspended.
+const pollInterval = 2 * time.Second
 
-// Waiting says how a call tells what it waits for. The zero value tells nothing.
+// Waiting configures the message about a slow owner. The zero value shows none.
 type Waiting struct {
 	// Say is called from another goroutine than the call's.
 	Say func(text string)
-	// Patience is how long an owner that is not stopped may be silent.
+	// Patience delays the message, unless the owner is suspended.
 	Patience time.Duration
 }
 
-// watch asks for a reason at intervals, and says the first that it gets, unless
-// done has been called by then.
+// watch calls reason at intervals until done is called, and passes the first text that
+// is not empty to Say.
 func (w Waiting) watch(reason func(patient bool) string) (done func()) {
 	if w.Say == nil {
 		return func() {}
 	}
 	over, began := make(chan struct{}), time.Now()
-	timer := time.AfterFunc(lookEvery, func() {
+	timer := time.AfterFunc(pollInterval, func() {
 		for {
 			if text := reason(time.Since(began) < w.Patience); text != "" {
 				w.Say(text)
@@ -38,7 +37,7 @@ func (w Waiting) watch(reason func(patient bool) string) (done func()) {
 			select {
 			case <-over:
 				return
-			case <-time.After(lookEvery):
+			case <-time.After(pollInterval):
 			}
 		}
 	})

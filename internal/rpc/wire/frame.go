@@ -61,7 +61,7 @@ func ReadFrame(r io.Reader, buf []byte) (Kind, []byte, error) {
 		return 0, nil, err
 	}
 	size := int(binary.BigEndian.Uint32(header[1:]))
-	// Memory is taken as the bytes arrive, not on the header's word.
+	// The buffer grows as bytes arrive, so that a false length allocates little.
 	const step = 1 << 20
 	for buf = buf[:0]; len(buf) < size; {
 		have, more := len(buf), min(size-len(buf), max(step, len(buf)))

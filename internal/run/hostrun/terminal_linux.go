@@ -23,8 +23,8 @@ func borrowTerminal() *terminal {
 	return t
 }
 
-// ignoreStops leaves it to the keeper to say when this process stops. It comes
-// after the keeper's start, or the command would inherit it.
+// ignoreStops ignores SIGTTIN and SIGTTOU, so that this process stops only when the
+// keeper says so. Call it after starting the keeper, or the command inherits that.
 func (t *terminal) ignoreStops() {
 	if t != nil {
 		t.restore = append(t.restore, keeper.Ignore(syscall.SIGTTIN), keeper.Ignore(syscall.SIGTTOU))

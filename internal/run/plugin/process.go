@@ -78,8 +78,8 @@ func (p *process) unblock(when time.Time) {
 	_ = p.stdout.SetReadDeadline(when)
 }
 
-// spent reports whether the process ended, or spoke out of turn, after its last
-// answer. The next call is not to pay for that.
+// spent reports whether the process has exited or written unasked since its last
+// answer. It is then replaced, so that the next call does not fail.
 func (p *process) spent() bool {
 	select {
 	case <-p.exited:

@@ -31,7 +31,7 @@ var errGone = errors.New("the process closed its streams")
 
 type params map[string]any
 
-// remoteError is a failure that the plugin reports in good order.
+// remoteError is a JSON-RPC error response. The process stays usable after one.
 type remoteError struct {
 	Code    int    `json:"code"`
 	Message string `json:"message"`

@@ -83,7 +83,7 @@ func (l Level) String() string {
 	}[l]
 }
 
-// Wishes are all that bears on where a tool runs.
+// Wishes holds the inputs of [Choose].
 type Wishes struct {
 	Tool             Environment
 	Sandbox, Project Setting

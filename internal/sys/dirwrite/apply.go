@@ -91,7 +91,8 @@ type applier struct {
 	resume bool
 
 	guards gitstate.Guards
-	// model is the file that our locks are links to, while they are being taken.
+	// model is the file that each of our git locks is a hard link to. It exists only while
+	// they are being taken.
 	model       place
 	modelCursor dirfd.Cursor
 	// disturbed holds the git directories in which Resume found something changed.
@@ -157,8 +158,8 @@ func (a *applier) hidden(path, ending string) string {
 
 func errMoved(path string) error { return failed("check", path, ErrMoved) }
 
-// moved deals with a path that someone else has changed. That stops Apply,
-// which can still go back. Resume cannot, and goes round it.
+// moved handles a path that someone else has changed. Apply fails, and rolls back.
+// Resume cannot roll back, so it skips the path and reports it.
 func (a *applier) moved(path string) error {
 	if !a.resume {
 		return errMoved(path)

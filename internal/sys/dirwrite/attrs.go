@@ -33,7 +33,8 @@ func (w *writer) seal(at place, fd dirfd.FD, e *snapshot.Entry) error {
 	return w.sync.add(at.dir, fd, at.path)
 }
 
-// own sets the owner, if we are root, and returns the permissions to go with it.
+// own sets the owner, if we are root. It returns the mode to set, which loses its
+// setuid and setgid bits if the owner could not be set.
 func (w *writer) own(at place, e *snapshot.Entry) (perm uint32, err error) {
 	if w.euid != 0 {
 		return e.Perm, nil

@@ -61,7 +61,8 @@ func (a *applier) holds(at place, e *snapshot.Entry, strict bool) (bool, error) 
 	return same, failed("read", at.path, err)
 }
 
-// untouched compares the part of the inode number that an import always keeps.
+// untouched reports whether a file's times, size and inode number are as in e. It
+// compares the low 32 bits of the number, which an import always keeps.
 func untouched(found, e *snapshot.Entry) bool {
 	return found.Ctime == e.Ctime && found.Mtime == e.Mtime && found.Size == e.Size && uint32(found.Ino) == uint32(e.Ino)
 }

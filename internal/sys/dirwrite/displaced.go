@@ -27,9 +27,9 @@ func (a *applier) announce() error {
 	return a.opts.Displacing(paths)
 }
 
-// checkDisplaced is the last look at the old files. A program that opened one
-// before it was moved either still has it open, and the caller is told, or has
-// finished, and then what it wrote stops the change.
+// checkDisplaced checks the replaced files before they are deleted. If a program still
+// has one open for writing, the caller is told. If one was written to after it was
+// moved aside, the change fails with [ErrMoved].
 func (a *applier) checkDisplaced() error {
 	c := &dirfd.Cursor{Root: a.root}
 	defer c.Close()

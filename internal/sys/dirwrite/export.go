@@ -29,7 +29,8 @@ type ExportOptions struct {
 // failure leaves nothing behind.
 func Export(ctx context.Context, trees *snapshot.Store, root snapshot.Entry, dir string, opts ExportOptions) error {
 	w := &writer{ctx: ctx, trees: trees, pool: fanout.New(fanout.DiskWorkers()), euid: os.Geteuid(), clone: opts.Clone}
-	if w.devices = w.euid == 0; opts.Sync {
+	w.devices = w.euid == 0
+	if opts.Sync {
 		w.sync = &syncer{}
 	}
 	if !root.IsDir() {

@@ -106,7 +106,8 @@ func (a *applier) closeDir(fd dirfd.FD, d *directory, landed bool) error {
 		perm = d.newPerm
 	}
 	if landed && a.plan.Exact && d.to.IsDir() && found.Mtime != d.to.Mtime {
-		if d.dirty = true; a.owns(st.Uid) {
+		d.dirty = true
+		if a.owns(st.Uid) {
 			err = a.setTimes(place{fd, ".", d.path}, &d.to)
 		} else {
 			a.skip(d.path, "the directory is another user's, and keeps its time")
@@ -121,8 +122,8 @@ func (a *applier) closeDir(fd dirfd.FD, d *directory, landed bool) error {
 	return a.sync.add(fd, fd, d.path)
 }
 
-// expectSyncs returns the directories that have changed. If they are many, none
-// is synced by itself.
+// expectSyncs returns the directories that have changed. If there are many, it has the
+// whole filesystem synced in place of each one.
 func (a *applier) expectSyncs() []*directory {
 	dirty := slices.DeleteFunc(slices.Clone(a.dirs), func(d *directory) bool { return !d.dirty })
 	if len(dirty) > fewSyncs {

@@ -65,10 +65,11 @@ func (w *writer) finishLinks() error {
 			return err
 		}
 		at, err := locate(&target, p.where)
-		if at.path = p.path; err == nil {
-			err = w.link(from, at, p.entry)
-		}
 		if err != nil {
+			return err
+		}
+		at.path = p.path
+		if err := w.link(from, at, p.entry); err != nil {
 			return err
 		}
 	}

@@ -34,7 +34,7 @@ func (a *applier) publish() error {
 	return a.syncDirs()
 }
 
-// needsSync reports whether a power cut must not keep next and lose last.
+// needsSync reports whether last must be durable before next is carried out.
 func needsSync(last, next *step) bool {
 	return last.rank != next.rank && (last.rank == rankAddObject || next.rank > rankChangeGit)
 }
@@ -93,7 +93,8 @@ func (a *applier) displace(c *dirfd.Cursor, at place, s *step, checked snapshot.
 	}
 	st, err := old.dir.Lstat(old.name)
 	found := snapshot.FromStat(&st)
-	if found.Ctime = checked.Ctime; err == nil && found == checked {
+	found.Ctime = checked.Ctime // the rename itself changed it
+	if err == nil && found == checked {
 		if found.Type == snapshot.TypeFile && !s.inGitDir() {
 			a.displaced = append(a.displaced, displaced{home.path, old.name, s.path, found.Size, found.Mtime})
 		}

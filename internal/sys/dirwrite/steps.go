@@ -98,7 +98,8 @@ func (s *step) addsObject() bool {
 
 func (a *applier) add(action action, d *directory, path string, from, to *snapshot.Entry) {
 	s := &step{action: action, dir: d, path: path, from: *from, to: *to}
-	if s.rank = s.ranked(); action == removeDir {
+	s.rank = s.ranked()
+	if action == removeDir {
 		s.rank = max(s.rank, d.lastRank)
 	}
 	d.lastRank = max(d.lastRank, s.rank)

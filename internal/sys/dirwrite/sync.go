@@ -57,7 +57,8 @@ func (s *syncer) later(dir dirfd.FD) bool {
 	return true
 }
 
-// wait ends a round of work, whose error it is given. It syncs if that is nil.
+// wait syncs the filesystems that add left for later, and resets the syncer. If err is
+// not nil, it syncs nothing and returns err.
 func (s *syncer) wait(err error) error {
 	if s == nil {
 		return err

@@ -52,7 +52,7 @@ type Conn struct {
 	stop     int
 	stopping atomic.Bool
 
-	// serving counts the reader and the requests that it has left behind.
+	// serving counts the goroutines that read or answer requests.
 	serving sync.WaitGroup
 	reader  reader
 	spinner spinner       // the reader's alone

@@ -80,7 +80,7 @@ func init() {
 			nudge(filepath.Join(os.Args[1], filepath.Dir(path[:len(path)-1])), filepath.Base(path[:len(path)-1]), device)
 		}
 	}
-	// Not os.Exit, whose hooks belong to the program that this one never became.
+	// os.Exit would run the exit hooks of the main program, which never started.
 	syscall.Exit(0)
 }
 

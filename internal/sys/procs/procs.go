@@ -44,7 +44,8 @@ func (s Status) Running() bool {
 	return err == nil && now.started == s.started && !now.exited()
 }
 
-// A process whose first thread has exited shows as a zombie while the others run.
+// exited also counts threads: a process shows as a zombie once its first thread has
+// exited, even while others run.
 func (s Status) exited() bool { return s.State == 'X' || s.State == 'Z' && s.threads == "1" }
 
 // Descendants lists the running processes below pid, parents first.

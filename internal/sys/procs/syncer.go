@@ -38,7 +38,7 @@ func init() {
 	for path := range strings.SplitSeq(string(list), "\x00") {
 		err = errors.Join(err, syncFile(path))
 	}
-	// Not os.Exit, whose hooks belong to the program that this one never became.
+	// os.Exit would run the exit hooks of the main program, which never started.
 	if err != nil {
 		fmt.Println(err)
 		syscall.Exit(1)

@@ -17,7 +17,7 @@ type Progress struct {
 	TotalBytes int64  `json:"total_bytes,omitempty"`
 }
 
-// Listener hears an operation. Either function may be nil, and both may be
+// Listener receives notes and progress. Either function may be nil, and both may be
 // called from several goroutines at once, Progress very often.
 type Listener struct {
 	Note     func(text string)

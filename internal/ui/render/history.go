@@ -66,8 +66,8 @@ func (p *Printer) kind(c api.Checkpoint) string {
 	}
 }
 
-// title says what a checkpoint was. On a terminal the text gives way to the
-// limit; tags and a step's outcome never do.
+// title describes a checkpoint. On a terminal its text is cut to fit the limit, but
+// its tags and a step's outcome are always shown.
 func (p *Printer) title(c api.Checkpoint, limit int) string {
 	text, _, _ := strings.Cut(c.Message, "\n")
 	var marks []string

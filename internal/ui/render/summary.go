@@ -48,8 +48,8 @@ func (p *Printer) Folds(folds []api.Fold) {
 	}
 }
 
-// summary tells of changes on one line. Names give way to fit the room, if it
-// is not zero. Counts never do, so a deletion always shows.
+// summary describes changes on one line. Unless room is zero, names are dropped until
+// the line fits. The counts always stay, so a deletion always shows.
 func (p *Printer) summary(s api.Summary, short bool, room int) string {
 	if areStatements(s.Sample) {
 		return p.statementSummary(s)

@@ -27,7 +27,7 @@ type Console struct {
 	held     []string
 }
 
-// Listener lets the console hear an operation.
+// Listener returns one that shows an operation's notes and progress on the console.
 func (c *Console) Listener() notify.Listener {
 	return notify.Listener{Note: c.Note, Progress: c.progress}
 }

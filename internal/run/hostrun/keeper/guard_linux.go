@@ -39,16 +39,16 @@ func mountAt(path string) (mountID, error) {
 	return m, nil
 }
 
-// guard sees to it that the path at which the command is shown the sandbox
-// leads nowhere else. Another process can take that mount away: it moves along
-// when the source or a parent is renamed, and vanishes when the source is
-// deleted or the sandbox unmounted. The zero guard has nothing to guard.
+// guard checks that the command's path to the sandbox still leads there. Another
+// process can take that mount away: it moves when the source or a parent is renamed,
+// and vanishes when the source is deleted or the sandbox unmounted. The zero guard
+// checks nothing.
 type guard struct {
 	path  string
 	mount mountID
 	// lost is the failure to report when path no longer leads to mount.
 	lost error
-	// changed hears whenever that may have happened.
+	// changed receives a signal whenever the mount may have been lost.
 	changed chan os.Signal
 }
 

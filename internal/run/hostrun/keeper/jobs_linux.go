@@ -14,13 +14,13 @@ import (
 // tell who sent a signal, but the keeper is in that group too: a signal that
 // both it and the caller received was the group's.
 const (
-	// witnessWait is how long the caller's signal waits for the keeper's copy.
-	witnessWait = 50 * time.Millisecond
-	// witnessLife is how long the keeper's copy waits for the caller's.
-	witnessLife = 2 * time.Second
+	// pairWait is how long a signal to the caller waits for the keeper's copy.
+	pairWait = 50 * time.Millisecond
+	// pairExpiry is how long the keeper remembers its own copy of a signal.
+	pairExpiry = 2 * time.Second
 )
 
-type sighting struct {
+type receivedSignal struct {
 	sig syscall.Signal
 	at  time.Time
 }
@@ -29,9 +29,9 @@ type sighting struct {
 type job struct {
 	conn        *Conn
 	pid, caller int
-	own, passed []sighting // signals received by the keeper and by the caller, not yet paired
-	stopped     bool       // the command is stopped
-	mirrored    bool       // the caller was told to stop, and has not said that it goes on
+	own, passed []receivedSignal // signals received by the keeper and by the caller, not yet paired
+	stopped     bool             // the command is stopped
+	mirrored    bool             // the caller was told to stop, and has not said that it goes on
 
 	stoppedAgain syscall.Signal // what stopped the command anew while mirrored
 }
@@ -41,12 +41,13 @@ func (j *job) sharesGroup() bool {
 	return err == nil && group == syscall.Getpgrp()
 }
 
-// saw notes a signal in list, unless it pairs with one in other.
-func (j *job) saw(sig syscall.Signal, list, other *[]sighting) {
-	j.own = slices.DeleteFunc(j.own, func(s sighting) bool { return time.Since(s.at) > witnessLife })
-	i := slices.IndexFunc(*other, func(s sighting) bool { return s.sig == sig })
+// saw adds a signal to list. If other has it already, it was sent to the whole process
+// group, and is passed on only to a command outside that group.
+func (j *job) saw(sig syscall.Signal, list, other *[]receivedSignal) {
+	j.own = slices.DeleteFunc(j.own, func(s receivedSignal) bool { return time.Since(s.at) > pairExpiry })
+	i := slices.IndexFunc(*other, func(s receivedSignal) bool { return s.sig == sig })
 	if i < 0 {
-		*list = append(*list, sighting{sig, time.Now()})
+		*list = append(*list, receivedSignal{sig, time.Now()})
 		return
 	}
 	*other = slices.Delete(*other, i, i+1)
@@ -66,7 +67,7 @@ func (j *job) busy() bool { return len(j.passed) > 0 || j.mirrored && !j.stopped
 
 // tick does what was waiting for time to pass.
 func (j *job) tick() {
-	for len(j.passed) > 0 && time.Since(j.passed[0].at) >= witnessWait {
+	for len(j.passed) > 0 && time.Since(j.passed[0].at) >= pairWait {
 		_ = syscall.Kill(j.pid, j.passed[0].sig)
 		j.passed = j.passed[1:]
 	}

@@ -45,7 +45,7 @@ func init() {
 	syscall.CloseOnExec(fd)
 	conn := NewConn(fd)
 	conn.send(serve(conn))
-	// Not os.Exit, whose hooks belong to the program that this one never became.
+	// os.Exit would run the exit hooks of the main program, which never started.
 	syscall.Exit(0)
 }
 

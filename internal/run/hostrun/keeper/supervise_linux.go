@@ -37,7 +37,7 @@ func newSupervisor(conn *Conn) *supervisor {
 		signals: make(chan os.Signal, 32), children: make(chan os.Signal, 1), endAsked: make(chan os.Signal, 1),
 	}
 	Catch(s.signals)
-	// The keeper must not stop with its group: it keeps the time.
+	// The keeper must not be stopped with its group, since it enforces the time-out.
 	catch(make(chan os.Signal, 1), syscall.SIGTTIN, syscall.SIGTTOU)
 	signal.Notify(s.children, syscall.SIGCHLD)
 	signal.Notify(s.endAsked, EndSignal)
@@ -81,7 +81,8 @@ func (s *supervisor) watch(pid int, req *Request) Message {
 		case sig := <-s.signals:
 			s.saw(sig.(syscall.Signal), &s.own, &s.passed)
 		case <-timeout:
-			if s.reap(); !s.exited {
+			s.reap()
+			if !s.exited {
 				last.Kind = TimedOut
 				s.endAll()
 			}
@@ -146,7 +147,7 @@ func (s *supervisor) wakeCaller(messages <-chan Message) {
 	}
 }
 
-// reap collects the news of all children, and reports whether any remain.
+// reap collects the wait statuses of all children, and reports whether any remain.
 func (s *supervisor) reap() bool {
 	for {
 		var status syscall.WaitStatus
