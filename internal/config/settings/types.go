@@ -110,7 +110,8 @@ func (u User) table() map[string]resourceType {
 }
 
 // Resolve gives a resource type's strategy, which is built in, in u.Custom or
-// registered with [strategy.Register], and the kind of resource that it is.
+// registered with [strategy.Register] or [strategy.RegisterDriver], and the kind
+// of resource that it is.
 func (u User) Resolve(resourceType string) (strategyName string, kind Kind, err error) {
 	table := u.table()
 	types := slices.Sorted(maps.Keys(table))
@@ -143,7 +144,8 @@ func (u User) Resolve(resourceType string) (strategyName string, kind Kind, err 
 		}
 	}
 
-	strategies := slices.Concat(strategy.BuiltIn(), slices.Sorted(maps.Keys(u.Custom)), slices.Sorted(maps.Keys(strategy.Registered())))
+	strategies := slices.Concat(strategy.BuiltIn(), slices.Sorted(maps.Keys(u.Custom)),
+		slices.Sorted(maps.Keys(strategy.Registered())), slices.Sorted(maps.Keys(strategy.RegisteredDrivers())))
 	strategyName, ok := choose(chosen.text, strategies)
 	switch {
 	case !ok:
