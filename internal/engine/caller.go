@@ -32,7 +32,7 @@ func (e *Engine) Translate(pid int, req any) error {
 		return api.Errorf(api.ErrAmbiguous, "cannot tell which sandbox holds the working directory: %w\nName one with -s NAME.", err)
 	}
 	for _, path := range paths {
-		if err := e.refuseRemapped(mounts, cwd, path); err != nil {
+		if err := e.sandboxes.refuseRemapped(mounts, cwd, path); err != nil {
 			return err
 		}
 	}
@@ -47,7 +47,7 @@ func (e *Engine) Translate(pid int, req any) error {
 	if !ok {
 		return nil
 	}
-	return e.aimAt(target, m)
+	return e.sandboxes.aimAt(target, m)
 }
 
 // callerMounts lists a process's mounts. It leaves out the labels of runs that
@@ -67,15 +67,15 @@ func callerMounts(pid int) ([]mounttab.Mount, error) {
 }
 
 // aimAt has target name the sandbox that its caller sees at the mount m.
-func (e *Engine) aimAt(target *api.Target, m mounttab.Mount) error {
-	if m.InStore(e.dir) {
+func (r *registry) aimAt(target *api.Target, m mounttab.Mount) error {
+	if m.InStore(r.store) {
 		target.Sandbox = m.Sandbox
 		return nil
 	}
 	if !m.Run {
 		// The engine sees this mount as the caller does, so a project may live in
 		// it. Only a sandbox of a directory around it would be the wrong one.
-		s, err := e.sandboxes.choose(*target)
+		s, err := r.choose(*target)
 		if err != nil || abspath.Within(s.rec.Path(), m.Point) || abspath.Within(s.rec.Source(), m.Point) {
 			return nil //nolint:nilerr // The call itself reports that it finds no sandbox.
 		}
@@ -86,7 +86,7 @@ func (e *Engine) aimAt(target *api.Target, m mounttab.Mount) error {
 
 // refuseRemapped fails for a path that leads the caller into a sandbox, but
 // would lead the engine to the real files.
-func (e *Engine) refuseRemapped(mounts []mounttab.Mount, cwd, arg api.Text) error {
+func (r *registry) refuseRemapped(mounts []mounttab.Mount, cwd, arg api.Text) error {
 	if _, inRun := mounttab.InnermostRun(mounts); !inRun {
 		return nil
 	}
@@ -94,7 +94,7 @@ func (e *Engine) refuseRemapped(mounts []mounttab.Mount, cwd, arg api.Text) erro
 	if !filepath.IsAbs(written) {
 		written = filepath.Join(string(cwd), written)
 	}
-	resolved, _, _ := e.sandboxes.hostPath(cwd, arg) // the call itself reports a bad path
+	resolved, _, _ := r.hostPath(cwd, arg) // the call itself reports a bad path
 	for _, m := range mounts {
 		if m.Run && (abspath.Within(filepath.Clean(written), m.Point) || abspath.Within(resolved, m.Point)) {
 			return api.Errorf(api.ErrUnsupported, "cannot use %s: inside this run it lies in the sandbox %s, but snapfs would use the real files\n"+

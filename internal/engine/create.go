@@ -25,7 +25,7 @@ import (
 // Create makes a sandbox of a source and mounts it.
 func (e *Engine) Create(ctx context.Context, req api.CreateRequest) (api.Sandbox, error) {
 	verb := "make a sandbox"
-	if e.scheme(req) == "" { // an address may hold a password
+	if e.sandboxes.scheme(req) == "" { // an address may hold a password
 		verb += " of " + phrase.Quote(string(req.Source))
 	}
 	return call(ctx, e, verb, func(ctx context.Context) (api.Sandbox, error) {
@@ -64,7 +64,7 @@ type origin struct {
 }
 
 func (e *Engine) create(ctx context.Context, req api.CreateRequest) (*sandbox, error) {
-	if e.scheme(req) == string(routing.Container) {
+	if e.sandboxes.scheme(req) == string(routing.Container) {
 		return e.createOfContainer(ctx, req)
 	}
 	b, err := e.identify(ctx, req)

@@ -51,7 +51,7 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	if s := e.sandboxes.standingAt(project); s != nil && !s.rec.InPlace() {
 		return s.name, nil
 	}
-	home := e.home(req.Caller)
+	home := e.sandboxes.home(req.Caller)
 	root := projectRoot(project, home)
 	// A visit to another directory does not make that the project, but a git
 	// worktree is where an agent goes to work.
@@ -82,7 +82,7 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 func (e *Engine) createForAgent(ctx context.Context, caller api.Caller, root string) (name string, err error) {
 	// In place, a git directory outside the source is no danger.
 	_, linked := outsideGitDir(root)
-	holdsHome := abspath.Within(e.home(caller), root)
+	holdsHome := abspath.Within(e.sandboxes.home(caller), root)
 	b, err := e.identify(ctx, api.CreateRequest{Caller: caller, Source: api.Text(root), Strategy: strategy.None, Force: linked && !holdsHome})
 	if err != nil {
 		return "", err

@@ -75,7 +75,7 @@ func (p *pulling) checkSource() (string, error) {
 	if p.req.Source == "" {
 		return "", nil
 	}
-	source, err := p.e.checkSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
+	source, err := p.e.sandboxes.checkSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
 	if known, ok := errors.AsType[*api.Error](err); ok {
 		cause, _, _ := strings.Cut(known.Message, "\n") // its way out is mount's
 		err = api.Errorf(known.Kind, "%s cannot be the source: %s", phrase.Quote(string(p.req.Source)), cause)

@@ -50,7 +50,7 @@ func (e *Engine) connect(ctx context.Context, req api.Remote, pushed *sandbox) (
 	case strings.HasPrefix(url, blob.Scheme):
 		blobs, err = blob.OpenS3(ctx, url, rawtext.Strings(req.Environ))
 	case filepath.IsAbs(url):
-		blobs, err = e.remoteDir(req.URL, pushed)
+		blobs, err = e.sandboxes.remoteDir(req.URL, pushed)
 	default:
 		err = api.Errorf(api.ErrInvalid, "a remote is s3://BUCKET/PREFIX or a directory\nFor another service than Amazon's, set AWS_ENDPOINT_URL.")
 	}
@@ -61,12 +61,12 @@ func (e *Engine) connect(ctx context.Context, req api.Remote, pushed *sandbox) (
 	return remote.New(blobs, e.store, cache), blobs.Close, nil
 }
 
-func (e *Engine) remoteDir(url api.Text, pushed *sandbox) (blob.Store, error) {
-	dir, mount, err := e.sandboxes.hostPath("", url)
+func (r *registry) remoteDir(url api.Text, pushed *sandbox) (blob.Store, error) {
+	dir, mount, err := r.hostPath("", url)
 	if err != nil {
 		return nil, err
 	}
-	if abspath.Within(dir, e.dir) || mount != nil || pushed != nil && e.sandboxes.standingAt(dir) != nil {
+	if abspath.Within(dir, r.store) || mount != nil || pushed != nil && r.standingAt(dir) != nil {
 		return nil, api.Errorf(api.ErrInvalid, "it lies in the store or in one of its sandboxes\nChoose another directory.")
 	}
 	if pushed == nil {

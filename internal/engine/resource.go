@@ -17,7 +17,7 @@ import (
 )
 
 // scheme returns the "sqlite" of "sqlite:FILE", or "" for a directory.
-func (e *Engine) scheme(req api.CreateRequest) string {
+func (r *registry) scheme(req api.CreateRequest) string {
 	scheme, _, found := strings.Cut(string(req.Source), ":")
 	scheme = strings.ToLower(scheme)
 	if !found || scheme == "" || strings.Trim(scheme, "abcdefghijklmnopqrstuvwxyz0123456789+") != "" {
@@ -28,7 +28,7 @@ func (e *Engine) scheme(req api.CreateRequest) string {
 		// directory would repeat.
 		scheme = "address"
 	}
-	if path, mount, err := e.sandboxes.hostPath(req.Cwd, req.Source); err == nil && mount == nil {
+	if path, mount, err := r.hostPath(req.Cwd, req.Source); err == nil && mount == nil {
 		if info, err := os.Stat(path); err == nil && info.IsDir() {
 			return ""
 		}
@@ -44,11 +44,11 @@ func (e *Engine) identify(ctx context.Context, req api.CreateRequest) (blueprint
 	if err != nil {
 		return b, err
 	}
-	scheme := e.scheme(req)
+	scheme := e.sandboxes.scheme(req)
 	if scheme == "" {
-		user, err = e.identifyDirectory(&b, req, user)
+		user, err = e.sandboxes.identifyDirectory(&b, req, user)
 	} else {
-		err = e.identifyAddress(&b, req, scheme)
+		err = e.sandboxes.identifyAddress(&b, req, scheme)
 	}
 	if err != nil {
 		return b, err
@@ -83,8 +83,8 @@ func errNoQuota() error {
 }
 
 // identifyDirectory returns the user's settings with the project's over them.
-func (e *Engine) identifyDirectory(b *blueprint, req api.CreateRequest, user settings.User) (_ settings.User, err error) {
-	if b.address, err = e.checkSource(req); err != nil {
+func (r *registry) identifyDirectory(b *blueprint, req api.CreateRequest, user settings.User) (_ settings.User, err error) {
+	if b.address, err = r.checkSource(req); err != nil {
 		return user, err
 	}
 	b.Source, b.stem, b.Type = api.Text(b.address), names.After(b.address), settings.TypeDirectory
@@ -97,13 +97,13 @@ func (e *Engine) identifyDirectory(b *blueprint, req api.CreateRequest, user set
 
 // identifyAddress leaves b.Source empty: only the strategy knows which parts of
 // an address are secret, and it answers with the rest.
-func (e *Engine) identifyAddress(b *blueprint, req api.CreateRequest, scheme string) (err error) {
+func (r *registry) identifyAddress(b *blueprint, req api.CreateRequest, scheme string) (err error) {
 	b.stem, b.Type = scheme, settings.TypeDatabase
 	if scheme != "sqlite" {
 		b.address, err = sourceurl.Complete(string(req.Source), req.Environ)
 		return err
 	}
-	file, mount, err := e.sandboxes.hostPath(req.Cwd, req.Source[len("sqlite:"):])
+	file, mount, err := r.hostPath(req.Cwd, req.Source[len("sqlite:"):])
 	if mount != nil {
 		return api.Errorf(api.ErrInvalid, "it lies in the sandbox %s, whose checkpoints already cover it", mount.name)
 	}

@@ -18,16 +18,16 @@ import (
 
 // checkSource resolves a new sandbox's source, and questions one that is likely
 // a mistake, before anything in it is read.
-func (e *Engine) checkSource(req api.CreateRequest) (string, error) {
-	source, mount, err := e.sandboxes.hostPath(req.Cwd, req.Source)
+func (r *registry) checkSource(req api.CreateRequest) (string, error) {
+	source, mount, err := r.hostPath(req.Cwd, req.Source)
 	if err != nil {
 		return "", err
 	}
 	if mount != nil {
 		return "", api.Errorf(api.ErrInvalid, "it lies in the sandbox %s\nMake a sandbox from that one with \"snapfs fork -s %[1]s NAME\".", mount.name)
 	}
-	if abspath.Within(source, e.dir) {
-		return "", api.Errorf(api.ErrInvalid, "it lies in the store %s\nKeep the store somewhere else, with --store or SNAPFS_STORE.", phrase.Quote(e.dir))
+	if abspath.Within(source, r.store) {
+		return "", api.Errorf(api.ErrInvalid, "it lies in the store %s\nKeep the store somewhere else, with --store or SNAPFS_STORE.", phrase.Quote(r.store))
 	}
 	info, err := os.Stat(source)
 	switch {
@@ -41,7 +41,7 @@ func (e *Engine) checkSource(req api.CreateRequest) (string, error) {
 		return source, nil
 	}
 	const override = "If you mean it, use \"snapfs mount --force\"."
-	if abspath.Within(e.home(req.Caller), source) || source == "/" {
+	if abspath.Within(r.home(req.Caller), source) || source == "/" {
 		return "", api.Errorf(api.ErrNeedsForce, "%s holds your whole home directory, and all of it would be copied into the store\n%s",
 			phrase.Quote(source), override)
 	}
@@ -53,12 +53,12 @@ func (e *Engine) checkSource(req api.CreateRequest) (string, error) {
 	return source, nil
 }
 
-func (e *Engine) home(c api.Caller) string {
+func (r *registry) home(c api.Caller) string {
 	if c.Home == "" {
 		home, _ := os.UserHomeDir() // without one there is nothing to protect
 		c.Home = api.Text(home)
 	}
-	home, _ := e.sandboxes.realPath(string(c.Home))
+	home, _ := r.realPath(string(c.Home))
 	return home
 }
 

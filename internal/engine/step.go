@@ -64,7 +64,7 @@ func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (st
 	if err != nil {
 		return "", err
 	}
-	root := projectRoot(cwd, e.home(req.Caller))
+	root := projectRoot(cwd, e.sandboxes.home(req.Caller))
 	unlock, err := e.firstUse.lock(ctx, root)
 	if err != nil {
 		return "", err
