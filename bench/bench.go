@@ -4,8 +4,6 @@
 // Everything happens in one scratch directory, on copies. A row is a function
 // that sets contestants up and lets them take turns; what they record ends in a
 // [Report], which holds it against the targets.
-//
-// It serves "snapfs bench".
 package bench
 
 import (
@@ -68,7 +66,7 @@ type row struct {
 	name, about string
 	// slow rows run only when named, or with [Effort.Everything].
 	slow bool
-
+	// withoutFUSE rows run even on a machine that cannot mount.
 	withoutFUSE bool
 	run         func(*lab, context.Context) error
 }

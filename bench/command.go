@@ -44,9 +44,8 @@ func (s shell) output(ctx context.Context, args ...string) (string, error) {
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	err := cmd.Run()
-	var exit *exec.ExitError
-	switch {
-	case err == nil, errors.As(err, &exit) && exit.ExitCode() == s.allow:
+	switch exit, exited := errors.AsType[*exec.ExitError](err); {
+	case err == nil, exited && exit.ExitCode() == s.allow:
 		return strings.TrimSpace(stdout.String()), nil
 	case ctx.Err() != nil:
 		return "", ctx.Err()
@@ -59,16 +58,6 @@ func (s shell) output(ctx context.Context, args ...string) (string, error) {
 func (s shell) run(ctx context.Context, args ...string) error {
 	_, err := s.output(ctx, args...)
 	return err
-}
-
-// each runs programs one after another, up to the first failure.
-func (s shell) each(ctx context.Context, commands ...[]string) error {
-	for _, args := range commands {
-		if err := s.run(ctx, args...); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // job returns work that runs a program.

@@ -40,14 +40,11 @@ func (l *lab) show(ctx context.Context, name, source string) (string, error) {
 	if name == byOverlay && os.Geteuid() != 0 {
 		return "", missingf("only root can mount it")
 	}
-	top, err := l.dir("overlay")
+	top := l.path("overlay")
 	for _, part := range []string{"upper", "work", "merged"} {
-		if err == nil {
-			err = os.Mkdir(filepath.Join(top, part), 0o755)
+		if err := os.MkdirAll(filepath.Join(top, part), 0o755); err != nil {
+			return "", err
 		}
-	}
-	if err != nil {
-		return "", err
 	}
 	// Relative, since the options cannot quote every path.
 	lower, err := filepath.Rel(top, source)

@@ -71,7 +71,8 @@ func (l *lab) initGit(ctx context.Context, dir, gitDir string) (shell, error) {
 
 // gitSnapshot commits everything. The first one takes ignored files too.
 func gitSnapshot(ctx context.Context, sh shell, flags ...string) error {
-	return sh.each(ctx, append([]string{"git", "add", "--all"}, flags...), []string{"git", "commit", "--quiet", "--no-verify", "--message", "checkpoint"})
+	add := append([]string{"git", "add", "--all"}, flags...)
+	return steps(sh.job(ctx, add...), sh.job(ctx, "git", "commit", "--quiet", "--no-verify", "--message", "checkpoint"))
 }
 
 // repository makes a copy that is an ordinary git repository, with one commit.
@@ -110,7 +111,10 @@ func (l *lab) shadowGit(ctx context.Context, p project) (sh shell, err error) {
 	return sh, gitSnapshot(ctx, sh, "--force")
 }
 
-func gitClean() []string { return []string{"git", "clean", "--quiet", "-fdx"} }
+// gitRestore puts tracked files back with a command, and then removes all others.
+func gitRestore(ctx context.Context, sh shell, command ...string) error {
+	return steps(sh.job(ctx, command...), sh.job(ctx, "git", "clean", "--quiet", "-fdx"))
+}
 
 // gitKeeper keeps a checkpoint as a commit.
 func (l *lab) gitKeeper(ctx context.Context, p project) (keeper, error) {
@@ -119,7 +123,7 @@ func (l *lab) gitKeeper(ctx context.Context, p project) (keeper, error) {
 		dir:        sh.dir,
 		checkpoint: func() error { return gitSnapshot(ctx, sh) },
 		diff:       sh.job(ctx, "git", "diff", "HEAD"),
-		restore:    func() error { return sh.each(ctx, []string{"git", "reset", "--quiet", "--hard"}, gitClean()) },
+		restore:    func() error { return gitRestore(ctx, sh, "git", "reset", "--quiet", "--hard") },
 	}, err
 }
 
@@ -136,7 +140,7 @@ func (l *lab) gitTreeKeeper(ctx context.Context, p project) (keeper, error) {
 			}
 			return err
 		},
-		restore: func() error { return sh.each(ctx, []string{"git", "read-tree", "--reset", "-u", last}, gitClean()) },
+		restore: func() error { return gitRestore(ctx, sh, "git", "read-tree", "--reset", "-u", last) },
 	}, err
 }
 
@@ -147,7 +151,7 @@ func (l *lab) copyKeeper(ctx context.Context, p project) (k keeper, err error) {
 	k.dir, err = l.copyOf(ctx, p)
 	k.checkpoint = sh.job(ctx, "cp", "-a", k.dir, saved)
 	k.restore = func() error {
-		return sh.each(ctx, []string{"rm", "-rf", k.dir}, []string{"cp", "-a", saved, k.dir})
+		return steps(sh.job(ctx, "rm", "-rf", k.dir), sh.job(ctx, "cp", "-a", saved, k.dir))
 	}
 	k.fork, k.tidy = sh.job(ctx, "cp", "-a", k.dir, fork), sh.job(ctx, "rm", "-rf", saved, fork)
 	return k, err
@@ -171,8 +175,8 @@ func (l *lab) btrfsKeeper(ctx context.Context, p project) (k keeper, err error) 
 		return k, err
 	}
 	l.unmountLater(top)
-	err = sh.each(ctx, []string{"truncate", "--size", strconv.FormatInt(size, 10), image},
-		[]string{"mkfs.btrfs", "--quiet", image}, []string{"mount", "-o", "loop,noatime", image, top})
+	err = steps(sh.job(ctx, "truncate", "--size", strconv.FormatInt(size, 10), image),
+		sh.job(ctx, "mkfs.btrfs", "--quiet", image), sh.job(ctx, "mount", "-o", "loop,noatime", image, top))
 	if err != nil {
 		return k, optional(ctx, err)
 	}
@@ -181,7 +185,7 @@ func (l *lab) btrfsKeeper(ctx context.Context, p project) (k keeper, err error) 
 	last := func() string { return filepath.Join(top, strconv.Itoa(count)) }
 	k.checkpoint = func() error { count++; return sh.run(ctx, "btrfs", "subvolume", "snapshot", "-r", k.dir, last()) }
 	k.restore = func() error {
-		return sh.each(ctx, []string{"btrfs", "subvolume", "delete", k.dir}, []string{"btrfs", "subvolume", "snapshot", last(), k.dir})
+		return steps(sh.job(ctx, "btrfs", "subvolume", "delete", k.dir), sh.job(ctx, "btrfs", "subvolume", "snapshot", last(), k.dir))
 	}
 	// Forks stay, or clearing them away would slow the next checkpoint.
 	k.fork = func() error { return sh.run(ctx, "btrfs", "subvolume", "snapshot", k.dir, last()+"-fork") }
@@ -211,7 +215,7 @@ func (l *lab) resticKeeper(ctx context.Context, p project) (k keeper, err error)
 	outside.dir = l.root
 	k.checkpoint = sh.job(ctx, "restic", "backup", "--quiet", ".")
 	restore := []string{"restic", "restore", "--quiet", "latest", "--target", k.dir}
-	k.restore = func() error { return outside.each(ctx, []string{"rm", "-rf", k.dir}, restore) }
+	k.restore = func() error { return steps(outside.job(ctx, "rm", "-rf", k.dir), outside.job(ctx, restore...)) }
 	// From 0.17 on, it can restore in place.
 	if help, _ := sh.output(ctx, "restic", "restore", "--help"); strings.Contains(help, "--overwrite") {
 		k.restore = outside.job(ctx, append(restore, "--delete", "--overwrite", "if-changed")...)

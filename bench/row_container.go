@@ -29,7 +29,7 @@ func (l *lab) container(ctx context.Context) error {
 	}
 	l.later(func(ctx context.Context) error { return s.run(ctx, "rm", "--force") })
 	name := "snapfs-bench-" + strings.ToLower(rand.Text()[:8])
-	// Either may never come to exist.
+	// Removing the container or the image may fail, since it may never have been made.
 	forgiving := sh
 	forgiving.allow = 1
 	l.later(func(ctx context.Context) error { return forgiving.run(ctx, "docker", "rm", "--force", name) })
@@ -45,7 +45,7 @@ func (l *lab) container(ctx context.Context) error {
 		entrant{name: byDocker, turn: func() error {
 			l.later(func(ctx context.Context) error { return forgiving.run(ctx, "docker", "rmi", name) })
 			return l.time(Key{Work: workContainer, Contestant: byDocker}, func() error {
-				return sh.each(ctx, []string{"docker", "exec", name, "sh", "-c", edit}, []string{"docker", "commit", name, name})
+				return steps(sh.job(ctx, "docker", "exec", name, "sh", "-c", edit), sh.job(ctx, "docker", "commit", name, name))
 			})
 		}})
 	if err != nil {

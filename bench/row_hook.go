@@ -20,9 +20,9 @@ func (l *lab) hook(ctx context.Context) error {
 			"session_id": "bench", "cwd": dir, "hook_event_name": event, "tool_use_id": fmt.Sprint("call", calls),
 			"tool_name": "Bash", "tool_input": map[string]string{"command": "edit"},
 		})
-		s := s
-		s.shell.stdin = string(payload)
-		return stopwatch(s.job(ctx, "hook", "claude", "--deadline", "10m"))
+		sh := s.shell
+		sh.stdin = string(payload)
+		return stopwatch(sh.job(ctx, "hook", "claude", "--deadline", "10m"))
 	}
 	call := func() (before, after float64, err error) {
 		calls++

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,24 +47,20 @@ func (l *lab) npmInstall(ctx context.Context) error {
 	if err := need("npm"); err != nil {
 		return err
 	}
-	archives, err := l.dir("packages")
+	archives, app := l.path("packages"), l.path("app")
 	dependencies := map[string]string{}
-	for i := 0; err == nil && i < packages; i++ {
+	for i := range packages {
 		name := fmt.Sprint("package", i)
 		dir := filepath.Join(archives, name)
 		dependencies[name] = "file:" + dir + ".tgz"
-		err = steps(func() error { return generate(ctx, dir, filesEach, 4<<10+i) },
+		err := steps(func() error { return generate(ctx, dir, filesEach, 4<<10+i) },
 			func() error { return writeManifest(dir, name, nil) },
 			l.in(archives).job(ctx, "tar", "-czf", name+".tgz", name))
+		if err != nil {
+			return err
+		}
 	}
-	if err != nil {
-		return err
-	}
-	app, err := l.dir("app")
-	if err == nil {
-		err = writeManifest(app, "app", dependencies)
-	}
-	if err != nil {
+	if err := cmp.Or(os.Mkdir(app, 0o755), writeManifest(app, "app", dependencies)); err != nil {
 		return err
 	}
 	return l.onEach(ctx, app, filesystems(), func(name, dir string) error {

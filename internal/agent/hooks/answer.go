@@ -71,7 +71,7 @@ func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Opt
 			output, err = withDeadline(time.Now().Add(worktreeDeadline), func() (string, error) { return worktree(ctx, opts.Client, req, p) })
 		} else {
 			req.Deadline, req.ExpiresMS = deadline, opts.Expiry.Milliseconds()
-			_, err = withDeadline(deadline, func() (api.Sandbox, error) { return a.forward(ctx, opts.Client, req, p) })
+			_, err = withDeadline(deadline, func() (any, error) { return nil, a.forward(ctx, opts.Client, req, p) })
 		}
 		if err != nil {
 			err = fmt.Errorf("%s: %w", short(p.Event+" "+p.Tool), err)
@@ -85,24 +85,25 @@ func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Opt
 	return err
 }
 
-func (a Agent) forward(ctx context.Context, c client.Client, req api.HookRequest, p payload) (none api.Sandbox, err error) {
+func (a Agent) forward(ctx context.Context, c client.Client, req api.HookRequest, p payload) error {
 	p.fill(&req)
 	switch req.Event = a.meaning(p.Event, p.Tool); req.Event {
 	case "":
-		return none, nil
+		return nil
 	case api.HookPrepare:
-		return none, client.Post(ctx, c, api.CallHook, req)
+		return client.Post(ctx, c, api.CallHook, req)
 	case api.HookDenied, api.HookSettle, api.HookQuit:
 		c.NoStart = true // with no daemon, no call is open
 	default:
 		if p.Tool == "" {
-			return none, errors.New("the event has no tool_name")
+			return errors.New("the event has no tool_name")
 		}
 	}
-	if _, err = client.Do(ctx, c, api.CallHook, req); c.NoStart && errors.Is(err, client.ErrNoOwner) {
-		err = nil
+	_, err := client.Do(ctx, c, api.CallHook, req)
+	if c.NoStart && errors.Is(err, client.ErrNoOwner) {
+		return nil
 	}
-	return none, err
+	return err
 }
 
 // withDeadline waits for work until the deadline, and turns its panic into an error.

@@ -38,7 +38,7 @@ func (a Agent) Install(file string, setup Setup) (bool, error) {
 		words = append(words, "--deadline", setup.Deadline.String())
 	}
 	for i, word := range words {
-		if strings.ContainsFunc(word, needsQuotes) {
+		if strings.Trim(word, needNoQuotes) != "" {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}
 	}
@@ -59,9 +59,7 @@ func (a Agent) Uninstall(file string) (bool, error) { return a.editSettings(file
 
 const commandEnd = " || true"
 
-func needsQuotes(r rune) bool {
-	return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-", r)
-}
+const needNoQuotes = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-"
 
 // eventGroup is the entry, in JSON, that snapfs wants in one event's list.
 type eventGroup struct {

@@ -111,24 +111,20 @@ func custom(dir, name string, entries []entry) (c Custom, err error) {
 
 	c = Custom{Dir: dir, Class: class.text}
 	// Either key may be written module:ClassName.
-	for _, e := range []entry{class, module} {
-		in, named, ok := cutClass(e.text)
-		if !ok {
-			continue
-		}
-		if e.key[maxDepth-1] == "class" {
-			c.Class = named
-			if module.text == "" {
-				module = e
-			} else if given, _, _ := cutClass(module.text); !sameModule(given, in) {
-				return c, e.errorf("class names the module %s, but module is %s\nName the module once.", phrase.Quote(in), phrase.Quote(given))
-			}
-		} else if c.Class != "" && c.Class != named {
-			return c, e.errorf("module names the class %s, but class is %s\nName the class once.", named, phrase.Quote(c.Class))
-		}
+	if in, named, ok := cutClass(class.text); ok {
 		c.Class = named
+		if module.text == "" {
+			module = class
+		} else if given, _, _ := cutClass(module.text); !sameModule(given, in) {
+			return c, class.errorf("class names the module %s, but module is %s\nName the module once.", phrase.Quote(in), phrase.Quote(given))
+		}
 	}
-	module.text, _, _ = cutClass(module.text)
+	if in, named, ok := cutClass(module.text); ok {
+		if c.Class != "" && c.Class != named {
+			return c, module.errorf("module names the class %s, but class is %s\nName the class once.", named, phrase.Quote(c.Class))
+		}
+		module.text, c.Class = in, named
+	}
 	if module.text == "" {
 		return c, head.errorf("the strategy %s has no module\nAdd module = \"...\": an executable, a Python module or a .py file.", name)
 	}

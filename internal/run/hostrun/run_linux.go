@@ -44,11 +44,18 @@ func Run(ctx context.Context, spec Spec) (Result, error) {
 		spec.Started(pid)
 	}
 	began := time.Now()
-	term.ignoreStops()
+	if spec.Foreground {
+		// This process must stop only when the keeper says so. Had it ignored these
+		// signals before starting the keeper, the command would ignore them too.
+		defer keeper.Ignore(syscall.SIGTTIN)()
+		defer keeper.Ignore(syscall.SIGTTOU)()
+	}
 	// A keeper that is dead already is reported through its wait status.
 	_ = conn.SendRequest(req)
 	defer context.AfterFunc(ctx, func() { conn.Send(keeper.End, 0) })()
-	term.forwardSignals(conn)
+	if spec.Foreground {
+		go term.forwardSignals(conn)
+	}
 
 	last := converse(conn)
 	status := reap(pid)

@@ -14,7 +14,6 @@ import (
 type terminal struct {
 	signals       chan os.Signal
 	wasForeground bool
-	restore       []func()
 }
 
 func borrowTerminal() *terminal {
@@ -23,31 +22,16 @@ func borrowTerminal() *terminal {
 	return t
 }
 
-// ignoreStops ignores SIGTTIN and SIGTTOU, so that this process stops only when the
-// keeper says so. Call it after starting the keeper, or the command inherits that.
-func (t *terminal) ignoreStops() {
-	if t != nil {
-		t.restore = append(t.restore, keeper.Ignore(syscall.SIGTTIN), keeper.Ignore(syscall.SIGTTOU))
-	}
-}
-
+// forwardSignals tells the keeper of each signal, until the terminal is released.
 func (t *terminal) forwardSignals(conn *keeper.Conn) {
-	if t == nil {
-		return
+	for sig := range t.signals {
+		conn.Send(keeper.Signal, int(sig.(syscall.Signal)))
 	}
-	go func() {
-		for sig := range t.signals {
-			conn.Send(keeper.Signal, int(sig.(syscall.Signal)))
-		}
-	}()
 }
 
 func (t *terminal) release() {
 	signal.Stop(t.signals)
 	close(t.signals)
-	for _, restore := range t.restore {
-		restore()
-	}
 	if !t.wasForeground {
 		return
 	}

@@ -30,8 +30,6 @@ func FindTree(pid int) (Tree, error) {
 // EndTree ends the command's processes, as a time-out does, and returns when
 // they have gone. If the command is over already, what it left behind stays.
 func EndTree(ctx context.Context, t Tree) error {
-	tick := time.NewTicker(10 * time.Millisecond)
-	defer tick.Stop()
 	for t.root.Running() {
 		// Repeated, because a keeper that is still starting does not listen yet.
 		_ = syscall.Kill(t.root.PID, keeper.EndSignal)
@@ -39,7 +37,7 @@ func EndTree(ctx context.Context, t Tree) error {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-tick.C:
+		case <-time.After(10 * time.Millisecond):
 		}
 	}
 	return nil

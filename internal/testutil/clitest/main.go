@@ -11,6 +11,7 @@
 package clitest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -76,10 +77,7 @@ func useToolchain() error {
 	}
 	gomod, cache, _ := strings.Cut(out, "\n")
 	tools := filepath.Join(filepath.Dir(gomod), ".tools", "bin")
-	if err := os.Setenv("PATH", tools+":"+os.Getenv("PATH")); err != nil {
-		return err
-	}
-	return os.Setenv("GOCACHE", cache)
+	return errors.Join(os.Setenv("PATH", tools+":"+os.Getenv("PATH")), os.Setenv("GOCACHE", cache))
 }
 
 func build(bin string) error {
@@ -95,10 +93,7 @@ func build(bin string) error {
 	if err != nil {
 		return err
 	}
-	if err := os.Setenv(sourcesVar, sources); err != nil {
-		return err
-	}
-	return os.Setenv(binVar, bin)
+	return errors.Join(os.Setenv(sourcesVar, sources), os.Setenv(binVar, bin))
 }
 
 // dependOnSources keeps go test from reusing a result after the programs have

@@ -112,9 +112,7 @@ func holds(ts *testscript.TestScript, args []string) {
 
 func (s *script) same(ts *testscript.TestScript, args []string) {
 	tb := s.world.tb
-	if diff := disktest.List(tb, ts.MkAbs(args[0]), 0).Diff(disktest.List(tb, ts.MkAbs(args[1]), 0)); diff != "" {
-		ts.Fatalf("the directories differ:\n%s", diff)
-	}
+	ts.Check(disktest.List(tb, ts.MkAbs(args[0]), 0).Check(disktest.List(tb, ts.MkAbs(args[1]), 0)))
 }
 
 func (s *script) exactly(ts *testscript.TestScript, dir string) disktest.Listing {

@@ -2,6 +2,7 @@ package dockertest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"strings"
@@ -9,28 +10,24 @@ import (
 
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/pkg/stdcopy"
+
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 )
 
 // Run starts a container as a user would, and returns its name. By default it
 // sleeps in the image Busybox.
 func (e *Engine) Run(tb testing.TB, config container.Config, host container.HostConfig) string {
 	tb.Helper()
-	if config.Image == "" {
-		config.Image = Busybox
-	}
+	config.Image = cmp.Or(config.Image, Busybox)
 	if config.Cmd == nil {
 		config.Cmd = []string{"sleep", "3600"}
 	}
 	host.NetworkMode = "none"
 	name := "user-" + strings.ToLower(rand.Text()[:8])
 	_, err := e.API.ContainerCreate(tb.Context(), &config, &host, nil, nil, name)
-	if err == nil {
-		tb.Cleanup(func() { e.Remove(name) })
-		err = e.API.ContainerStart(tb.Context(), name, container.StartOptions{})
-	}
-	if err != nil {
-		tb.Fatal(err)
-	}
+	disktest.Must(tb, err)
+	tb.Cleanup(func() { e.Remove(name) })
+	disktest.Must(tb, e.API.ContainerStart(tb.Context(), name, container.StartOptions{}))
 	return name
 }
 
@@ -48,18 +45,13 @@ func (e *Engine) Sh(tb testing.TB, name, script string) string {
 	made, err := e.API.ContainerExecCreate(ctx, name, container.ExecOptions{
 		Cmd: []string{"sh", "-ec", script}, User: "0", AttachStdout: true, AttachStderr: true,
 	})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	disktest.Must(tb, err)
 	stream, err := e.API.ContainerExecAttach(ctx, made.ID, container.ExecAttachOptions{})
-	if err != nil {
-		tb.Fatal(err)
-	}
+	disktest.Must(tb, err)
 	defer stream.Close()
 	var out bytes.Buffer
-	if _, err := stdcopy.StdCopy(&out, &out, stream.Reader); err != nil {
-		tb.Fatal(err)
-	}
+	_, err = stdcopy.StdCopy(&out, &out, stream.Reader)
+	disktest.Must(tb, err)
 	if state, err := e.API.ContainerExecInspect(ctx, made.ID); err != nil || state.ExitCode != 0 {
 		tb.Fatalf("%s: status %d, %v\n%s", script, state.ExitCode, err, &out)
 	}

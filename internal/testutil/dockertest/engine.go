@@ -9,8 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -19,6 +17,7 @@ import (
 	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/client"
 
+	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
@@ -157,11 +156,9 @@ func (e *Engine) Stop() {
 	if e.dir == "" {
 		return
 	}
-	mounts, _ := os.ReadFile("/proc/self/mounts")
-	for _, line := range slices.Backward(strings.Split(string(mounts), "\n")) {
-		if fields := strings.Fields(line); len(fields) > 1 && strings.HasPrefix(fields[1], e.dir+"/") {
-			_ = exec.Command("umount", "--lazy", fields[1]).Run()
-		}
+	mounts, _ := mounttab.Own()
+	for _, point := range mounttab.Below(mounts, e.dir) {
+		_ = exec.Command("umount", "--lazy", point).Run()
 	}
 	if err := os.RemoveAll(e.dir); err != nil {
 		fmt.Fprintln(os.Stderr, "remove the container engine's files:", err)

@@ -94,8 +94,7 @@ func (r *Runner) Run(n int) {
 }
 
 func outcome(result string, err error) string {
-	var errno syscall.Errno
-	if errors.As(err, &errno) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		return errno.Error()
 	} else if err != nil {
 		return err.Error()

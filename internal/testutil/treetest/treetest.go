@@ -1,13 +1,15 @@
-// Package treetest builds trees for tests, and reads them back.
+// Package treetest builds trees and git repositories for tests, and reads them back.
 package treetest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -54,6 +56,14 @@ func Build(tb testing.TB, trees *snapshot.Store, files Files) snapshot.Entry {
 	root, err := trees.Edit(dir, edits)
 	disktest.Must(tb, err)
 	return root
+}
+
+// Import returns the root of a tree of all that is in a real directory.
+func Import(tb testing.TB, trees *snapshot.Store, dir string) snapshot.Entry {
+	tb.Helper()
+	imported, err := trees.Import(tb.Context(), dir, snapshot.ImportOptions{})
+	disktest.Must(tb, err)
+	return imported.Root
 }
 
 // Change returns root with the entry at path, which may be absent, as change leaves it.
@@ -115,4 +125,23 @@ func WriteDir(tb testing.TB, dir string, files Files) string {
 		}
 	}
 	return dir
+}
+
+// Git runs git in dir, apart from the user's settings and from any repository
+// above dir, and returns its standard output. The test fails if git does.
+func Git(tb testing.TB, dir string, args ...string) string {
+	tb.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(tb.Context(), testenv.Program(tb, "git", "git"), args...)
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1", "GIT_CEILING_DIRECTORIES=" + dir + "/..",
+		"GIT_AUTHOR_NAME=Test", "GIT_AUTHOR_EMAIL=test@example.com",
+		"GIT_COMMITTER_NAME=Test", "GIT_COMMITTER_EMAIL=test@example.com",
+	}
+	out, err := cmd.Output()
+	if err != nil {
+		tb.Fatalf("git %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return string(out)
 }

@@ -66,7 +66,10 @@ func serve(conn *Conn) Message {
 	} else if err != nil {
 		return Message{Kind: Failed, Text: err.Error()}
 	}
-	s.forgetSignals()
+	// These signals came too early to have reached the command.
+	for len(s.signals) > 0 {
+		<-s.signals
+	}
 	pid, err := start(&req)
 	if err != nil {
 		return Message{Kind: Exited, Number: explain(req.Command[0], err) << 8}

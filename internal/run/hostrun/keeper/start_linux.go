@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -58,10 +59,7 @@ func lookPath(command string, env []string) (string, error) {
 	}
 	failure := errNotFound
 	for dir := range strings.SplitSeq(dirs, ":") {
-		if dir == "" {
-			dir = "."
-		}
-		path := dir + "/" + command
+		path := cmp.Or(dir, ".") + "/" + command
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			continue
 		}

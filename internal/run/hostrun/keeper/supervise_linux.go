@@ -44,13 +44,6 @@ func newSupervisor(conn *Conn) *supervisor {
 	return s
 }
 
-// forgetSignals drops signals that came too early to have reached the command.
-func (s *supervisor) forgetSignals() {
-	for len(s.signals) > 0 {
-		<-s.signals
-	}
-}
-
 // watch returns the last message to the caller.
 func (s *supervisor) watch(pid int, req *Request) Message {
 	s.pid, s.foreground = pid, req.Foreground
