@@ -108,8 +108,8 @@ func (s *Store) checkPack(ctx context.Context, p *pack, x *index, records, hashe
 			}
 		}
 	}
-	c := s.codecs.get()
-	defer s.codecs.put(c)
+	c, _ := codecs.Get().(*codec)
+	defer codecs.Put(c)
 	var plain []byte
 	for _, e := range x.entries {
 		if err := ctx.Err(); err != nil {

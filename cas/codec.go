@@ -18,16 +18,7 @@ type codec struct {
 }
 
 // codecs is a pool, so that an idle store gives their memory back.
-type codecs struct{ pool sync.Pool }
-
-func (p *codecs) get() *codec {
-	if c, ok := p.pool.Get().(*codec); ok {
-		return c
-	}
-	return new(codec)
-}
-
-func (p *codecs) put(c *codec) { p.pool.Put(c) }
+var codecs = sync.Pool{New: func() any { return new(codec) }}
 
 // scratch returns n bytes that are valid until the codec's next use.
 func (c *codec) scratch(n int) []byte {

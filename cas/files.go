@@ -90,14 +90,9 @@ func readFile(fsys vfs.FS, path string, limit int64) ([]byte, error) {
 type listing struct {
 	packs   []packID
 	orphans []packID // indexes whose pack is missing
-	temps   []packFile
+	temps   []string // paths
 	indexed map[packID]bool
 	lastSeq uint64
-}
-
-type packFile struct {
-	id  packID
-	ext string
 }
 
 func (s *Store) listPacks() (listing, error) {
@@ -116,7 +111,7 @@ func (s *Store) listPacks() (listing, error) {
 				l.orphans = append(l.orphans, id)
 			}
 		case filepath.Ext(ext) == tempExt:
-			l.temps = append(l.temps, packFile{id, ext})
+			l.temps = append(l.temps, s.packPath(id, ext))
 			continue
 		}
 		l.lastSeq = max(l.lastSeq, id.seq)

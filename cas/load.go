@@ -14,7 +14,7 @@ func (s *Store) load() error {
 		return err
 	}
 	for _, temp := range l.temps {
-		_ = s.fs.Remove(s.packPath(temp.id, temp.ext)) // it only wastes space
+		_ = s.fs.Remove(temp) // it only wastes space
 	}
 	s.lastSeq = l.lastSeq
 	if len(l.packs) == 0 {
@@ -46,7 +46,8 @@ func (s *Store) load() error {
 	if err := s.loadLog(); err != nil {
 		return err
 	}
-	// A pack gets its index only after its successor exists, so one is lost.
+	// A pack gets its index only after its successor exists. An index of the newest
+	// pack, or of a later one, therefore shows that a pack was lost.
 	if l.indexed[newest] || newest.seq < l.lastSeq {
 		s.doubt, s.log.abandoned = true, true
 	}
@@ -113,7 +114,7 @@ func (s *Store) loadLog() error {
 	}
 	length := found.trim()
 	l.objects, l.records = found.objects(), len(found.stretches)
-	// Every pack is born with a marker.
+	// Every pack is made with a marker, so one that has none was cut short.
 	s.doubt = found.synced == 0
 	l.abandoned = s.doubt || length < p.size
 	for _, st := range found.stretches {

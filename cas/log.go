@@ -30,7 +30,7 @@ type log struct {
 	tail    []byte
 	synced  int64
 	written int64
-	base    int64 // what the pack was born with, which does not fill it
+	base    int64 // the pack's size when it was made, which does not count towards full
 	records int
 	// stuck means that the last write failed. It can simply be tried again.
 	stuck bool

@@ -50,8 +50,8 @@ func (s *Store) putAfter(data []byte, compress bool, prepare func() error) (Hash
 	if s.Keep(h) {
 		return h, 0, nil
 	}
-	c := s.codecs.get()
-	defer s.codecs.put(c)
+	c, _ := codecs.Get().(*codec)
+	defer codecs.Put(c)
 	r := c.encode(h, data, compress)
 	if err := prepare(); err != nil {
 		return Hash{}, 0, fmt.Errorf("write to store %s: %w", s.dir, err)
@@ -121,8 +121,8 @@ func (s *Store) Get(h Hash) ([]byte, error) { return s.AppendTo(nil, h) }
 
 // AppendTo is Get into the caller's buffer, which it returns as it was on error.
 func (s *Store) AppendTo(buf []byte, h Hash) ([]byte, error) {
-	c := s.codecs.get()
-	defer s.codecs.put(c)
+	c, _ := codecs.Get().(*codec)
+	defer codecs.Put(c)
 	// No lock is held while reading, so the collector may move the object away.
 	// Its new copy is in place by then, and is found on the next round.
 	var tried []place

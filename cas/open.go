@@ -37,6 +37,7 @@ func Open(dir string, opts Options) (*Store, error) {
 		dir:      dir,
 		fs:       opts.FS,
 		packSize: cmp.Or(opts.PackSize, defaultPackSize),
+		pins:     pins{running: map[uint64]int{}},
 		refs:     map[string]Hash{},
 		bad:      map[place]bool{},
 	}
@@ -86,12 +87,9 @@ func (s *Store) recognise() (exists bool, err error) {
 		return true, s.checkFormat()
 	}
 	for _, name := range names {
-		switch name {
-		case lockFile, formatFile + tempExt, "lost+found":
-		default:
-			if !strings.HasPrefix(name, "daemon.") {
-				return false, fmt.Errorf("%w: it holds %q but no format file; choose an empty directory", errFormat, name)
-			}
+		expected := name == lockFile || name == formatFile+tempExt || name == "lost+found"
+		if !expected && !strings.HasPrefix(name, "daemon.") {
+			return false, fmt.Errorf("%w: it holds %q but no format file; choose an empty directory", errFormat, name)
 		}
 	}
 	return false, nil

@@ -8,22 +8,10 @@ import (
 // Pin marks a running operation, which may hold hashes that no root names yet.
 // A collection waits for the pins that are older than it, and never delays a
 // new one, so pins may nest. Do not call Collect under a pin.
-func (s *Store) Pin() (release func()) { return s.pins.add() }
-
-// pins counts the running operations by the epoch in which they began.
-type pins struct {
-	mu      sync.Mutex
-	epoch   uint64
-	running map[uint64]int
-	drained chan struct{} // closed when a past epoch empties; nil if nobody waits
-}
-
-func (p *pins) add() func() {
+func (s *Store) Pin() (release func()) {
+	p := &s.pins
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.running == nil {
-		p.running = map[uint64]int{}
-	}
 	epoch, released := p.epoch, false
 	p.running[epoch]++
 	return func() {
@@ -34,6 +22,14 @@ func (p *pins) add() func() {
 			p.remove(epoch)
 		}
 	}
+}
+
+// pins counts the running operations by the epoch in which they began.
+type pins struct {
+	mu      sync.Mutex
+	epoch   uint64
+	running map[uint64]int
+	drained chan struct{} // closed when a past epoch empties; nil if nobody waits
 }
 
 func (p *pins) remove(epoch uint64) {

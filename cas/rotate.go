@@ -52,7 +52,7 @@ func (s *Store) rotate() error {
 	sealed := newIndex(old.synced, objects)
 
 	s.mu.Lock()
-	eachRecord(s.log.tail[len(old.tail):], func(r record) { next.append(r) })
+	eachRecord(s.log.tail[len(old.tail):], next.append)
 	s.log, s.durable = next, accepted
 	if old.pack != nil {
 		old.pack.index, old.pack.size = sealed, max(old.pack.size, old.written)

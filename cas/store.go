@@ -2,11 +2,26 @@ package cas
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"sync"
 
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
+
+// The kinds of error, for errors.Is. A full disk matches syscall.ENOSPC.
+var (
+	ErrLocked   = vfs.ErrLocked
+	ErrNotFound = errors.New("not in the store")
+	ErrDamaged  = errors.New("the store is damaged")
+	ErrClosed   = errors.New("the store is closed")
+)
+
+var errFormat = errors.New("not a store that this version can use")
+
+func damaged(format string, args ...any) error {
+	return fmt.Errorf("%w: %s", ErrDamaged, fmt.Sprintf(format, args...))
+}
 
 // A Store is an open store. All its methods are safe for concurrent use.
 type Store struct {
@@ -14,7 +29,6 @@ type Store struct {
 	fs       vfs.FS
 	lock     io.Closer
 	packSize int64
-	codecs   codecs
 	pins     pins
 	reserve  reserve
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 )
 
@@ -134,8 +135,8 @@ func (s *Store) condemn(p *pack, condemned bool) {
 // relocate sees to it that a good copy of an object lies outside p, and returns
 // how many bytes that took.
 func (s *Store) relocate(p *pack, e entry) (int64, error) {
-	c := s.codecs.get()
-	defer s.codecs.put(c)
+	c, _ := codecs.Get().(*codec)
+	defer codecs.Put(c)
 	s.mu.RLock()
 	copies := slices.Collect(s.copies(e.hash))
 	s.mu.RUnlock()
@@ -211,9 +212,5 @@ func (s *Store) shorten(p *pack, length int64) error {
 }
 
 func (s *Store) forgetBad(p *pack, from int64) {
-	for at := range s.bad {
-		if at.pack == p && at.end() > from {
-			delete(s.bad, at)
-		}
-	}
+	maps.DeleteFunc(s.bad, func(at place, _ bool) bool { return at.pack == p && at.end() > from })
 }

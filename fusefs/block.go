@@ -9,6 +9,7 @@ import (
 // block is a part of a file that differs from the last cut. It is dirty, with
 // its bytes in memory, or else stored under its hash, which is zero for a hole.
 type block struct {
+	index int64 // its number in the file, which never changes
 	// data may be short: the rest of the block is zeros.
 	data []byte
 	hash cas.Hash

@@ -26,7 +26,7 @@ type item struct {
 
 	edited         bool
 	baseSize, keep int64
-	blocks         []itemBlock
+	blocks         []*block
 
 	storing sync.Once
 	err     error
@@ -35,11 +35,6 @@ type item struct {
 type itemName struct {
 	name string
 	item *item // nil if the name was removed
-}
-
-type itemBlock struct {
-	index int64
-	block *block
 }
 
 // Cut returns the view's present state as a tree, whose objects are Put but not
@@ -102,9 +97,9 @@ func (c *cut) add(n *node) *item {
 	}
 	if ed := n.edit; ed != nil {
 		it.edited, it.baseSize, it.keep, ed.keepNext = true, ed.baseSize, ed.keep, keepAll
-		for index, b := range ed.blocks {
+		for _, b := range ed.blocks {
 			b.refs++
-			it.blocks = append(it.blocks, itemBlock{index, b})
+			it.blocks = append(it.blocks, b)
 			c.blocks = append(c.blocks, b)
 		}
 	}
@@ -112,7 +107,7 @@ func (c *cut) add(n *node) *item {
 	return it
 }
 
-// finish ends a cut. If it was stored, the view comes to lie on it.
+// finish ends a cut. If it was stored, it becomes the view's base.
 func (v *View) finish(c *cut, stored bool) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
@@ -149,7 +144,7 @@ func (v *View) rebase(it *item) {
 	if ed := n.edit; ed != nil && it.edited {
 		ed.baseSize, ed.keep = it.e.Size, ed.keepNext
 		for _, b := range it.blocks {
-			if ed.blocks[b.index] == b.block {
+			if ed.blocks[b.index] == b {
 				delete(ed.blocks, b.index)
 			}
 		}

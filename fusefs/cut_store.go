@@ -1,10 +1,10 @@
 package fusefs
 
 import (
-	"cmp"
 	"runtime"
 	"sync"
 
+	"github.com/snapfs-go/snapfs/internal/sys/fanout"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -55,24 +55,12 @@ func (v *View) storeBelow(it *item, backwards bool) error {
 // storeBlocks stores those of the blocks that are dirty, in parallel if they
 // are worth it.
 func (v *View) storeBlocks(blocks []*block) error {
-	var failed error // guarded by mu, as blocks is
-	work := func() {
+	workers := min(runtime.GOMAXPROCS(0), int(v.unsaved.Load()/bytesPerHelper))
+	return fanout.New(workers).Each(len(blocks), func(i int) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		for len(blocks) > 0 && failed == nil {
-			b := blocks[0]
-			blocks = blocks[1:]
-			err := v.store(b)
-			failed = cmp.Or(failed, err)
-		}
-	}
-	var helpers sync.WaitGroup
-	for range min(runtime.GOMAXPROCS(0), len(blocks), int(v.unsaved.Load()/bytesPerHelper)) - 1 {
-		helpers.Go(work)
-	}
-	work()
-	helpers.Wait()
-	return failed
+		return v.store(blocks[i])
+	})
 }
 
 func (v *View) storeItem(it *item) (err error) {
@@ -89,11 +77,7 @@ func (v *View) storeItem(it *item) (err error) {
 	if !it.edited {
 		return err
 	}
-	own := make([]*block, len(it.blocks))
-	for i, b := range it.blocks {
-		own[i] = b.block
-	}
-	if err := v.storeBlocks(own); err != nil {
+	if err := v.storeBlocks(it.blocks); err != nil {
 		return err
 	}
 	base := it.e
@@ -104,7 +88,7 @@ func (v *View) storeItem(it *item) (err error) {
 	}
 	blocks := make([]snapshot.Block, len(it.blocks))
 	for i, b := range it.blocks {
-		blocks[i] = snapshot.Block{Index: b.index, Hash: b.block.hash}
+		blocks[i] = snapshot.Block{Index: b.index, Hash: b.hash}
 	}
 	it.e, err = v.trees.EditFile(base, it.e.Size, blocks)
 	return err

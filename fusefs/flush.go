@@ -1,6 +1,7 @@
 package fusefs
 
 import (
+	"cmp"
 	"fmt"
 	"syscall"
 
@@ -67,10 +68,7 @@ func (v *View) nextToFlush(short bool) *block {
 	if !short {
 		return nil
 	}
-	if b := v.hot.oldest(); b != nil {
-		return b
-	}
-	return v.fresh.oldest()
+	return cmp.Or(v.hot.oldest(), v.fresh.oldest())
 }
 
 // store sees to it that b is stored. It lets go of mu meanwhile.

@@ -189,24 +189,21 @@ func (v *View) Close() {
 
 // sync serves fsync.
 func (v *View) sync(id uint64) syscall.Errno {
-	needed, errno := v.needsSync(id)
+	v.lockToChange()
+	n := v.nodes[id]
+	stale := n == nil || n.replaced
+	needed := !stale && !v.gone(n)
+	v.mu.Unlock()
+	if stale {
+		return syscall.ESTALE
+	}
 	if !needed || v.opts.Sync == nil {
-		return errno
+		return 0
 	}
 	if err := v.opts.Sync(); err != nil {
 		return spaceErrno(err, syscall.EIO)
 	}
 	return 0
-}
-
-func (v *View) needsSync(id uint64) (bool, syscall.Errno) {
-	v.lockToChange()
-	defer v.mu.Unlock()
-	n := v.nodes[id]
-	if n == nil || n.replaced {
-		return false, syscall.ESTALE
-	}
-	return !v.gone(n), 0
 }
 
 // spaceErrno tells a lack of room from other errors. No other errno of the

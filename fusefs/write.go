@@ -81,24 +81,24 @@ func (v *View) writable(n *node, index int64, start, end int) (*block, syscall.E
 			data, q = append(v.opts.Budget.buffer(max(len(stored), end)), stored...), &v.hot
 		}
 	}
-	b := &block{refs: 1, dirty: true, owner: n}
+	b := &block{index: index, refs: 1, dirty: true, owner: n}
 	v.setData(b, data)
 	q.push(b)
-	v.setBlock(n, index, b)
+	v.setBlock(n, b)
 	return b, 0
 }
 
-func (v *View) setBlock(n *node, index int64, b *block) {
+func (v *View) setBlock(n *node, b *block) {
 	ed := n.editable()
-	if old := ed.blocks[index]; old != nil {
+	if old := ed.blocks[b.index]; old != nil {
 		v.unref(old)
 	}
-	ed.blocks[index] = b
+	ed.blocks[b.index] = b
 }
 
 // setHash makes a block of n one that is stored, or a hole.
 func (v *View) setHash(n *node, index int64, hash cas.Hash) {
-	v.setBlock(n, index, &block{refs: 1, hash: hash})
+	v.setBlock(n, &block{index: index, refs: 1, hash: hash})
 }
 
 // zero clears the bytes from start to end within one block.

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -23,15 +24,11 @@ func (s *Store) Lookup(dir Entry, name string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	return lookupSorted(n.entries, name), nil
-}
-
-func lookupSorted(entries []Entry, name string) Entry {
-	i := sort.Search(len(entries), func(i int) bool { return entries[i].Name >= name })
-	if i < len(entries) && entries[i].Name == name {
-		return entries[i]
+	i := sort.Search(len(n.entries), func(i int) bool { return n.entries[i].Name >= name })
+	if i < len(n.entries) && n.entries[i].Name == name {
+		return n.entries[i], nil
 	}
-	return Entry{}
+	return Entry{}, nil
 }
 
 // Find returns the entry at path, or an absent one. It follows no symlink.
@@ -119,10 +116,8 @@ func (s *Store) DiffDir(a, b Entry, fn func(a, b Entry) error) error {
 		ex, ey := x.peek(), y.peek()
 		var err error
 		switch {
-		case x.err != nil:
-			return x.err
-		case y.err != nil:
-			return y.err
+		case x.err != nil || y.err != nil:
+			return cmp.Or(x.err, y.err)
 		case ex == nil && ey == nil:
 			return nil
 		case ey == nil || ex != nil && ex.Name < ey.Name:

@@ -108,8 +108,8 @@ func (s *Store) child(level int, ref dirRef) (*dirNode, error) {
 	return n, n.checkAgainst(level, ref)
 }
 
-// checkAgainst holds n to the word of the index above it. That keeps names sorted
-// and unique across a whole directory, wherever the objects came from.
+// checkAgainst checks that n matches what the index above it says. That keeps names
+// sorted and unique across a whole directory, wherever the objects came from.
 func (n *dirNode) checkAgainst(level int, ref dirRef) error {
 	if n.level != level-1 || n.summary(ref.hash) != ref {
 		return malformed("directory", ref.hash)

@@ -128,10 +128,9 @@ func (e *Entry) wellFormed() bool {
 	if e.Perm > 0o7777 || max(e.Mtime.Nsec, e.Ctime.Nsec, e.Atime.Nsec) > 999_999_999 || !e.Xattrs.valid() {
 		return false
 	}
-	if e.Type == TypeDir {
-		return e.Link == 0
-	}
 	switch e.Type {
+	case TypeDir:
+		return e.Link == 0
 	case TypeFile:
 		return !e.HasLinks && e.Size >= 0 && e.Size <= MaxSize && e.Blocks >= 0 && e.Blocks <= blockCount(e.Size)
 	case TypeSymlink:

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"sync"
 
@@ -166,10 +167,7 @@ func (s *Store) WriteSparse(w io.WriterAt, file Entry) error {
 		}
 		return failed == nil
 	})
-	if err != nil {
-		return err
-	}
-	return failed
+	return cmp.Or(err, failed)
 }
 
 // trimZeros drops the trailing zero bytes of a block.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -37,6 +39,19 @@ type Imported struct {
 	Warnings []Warning
 	Files    int64 // all but directories and opaque entries
 	Read     int64 // regular files that were opened, not taken from Previous
+}
+
+// Warning names a path that was not handled in full, and why.
+type Warning struct {
+	Path, Reason string
+}
+
+// SortWarnings puts warnings in order of path, and drops repeated ones.
+func SortWarnings(warnings []Warning) []Warning {
+	slices.SortFunc(warnings, func(a, b Warning) int {
+		return strings.Compare(a.Path+"\x00"+a.Reason, b.Path+"\x00"+b.Reason)
+	})
+	return slices.Compact(warnings)
 }
 
 // Import stores all that is in dir, which it never writes to. It follows no
@@ -108,13 +123,6 @@ func (im *importer) count(e *Entry) {
 	if im.files.Add(1)%often == 0 || e.Size >= large {
 		im.report()
 	}
-}
-
-// advance reports progress within one file, and adds it to that file's count.
-func (im *importer) advance(counted *atomic.Int64, bytes int64) {
-	counted.Add(bytes)
-	im.bytes.Add(bytes)
-	im.report()
 }
 
 func (im *importer) report() {

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"errors"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -21,11 +22,10 @@ const (
 func (im *importer) file(d *sourceDir, e Entry, linked, last bool) (Entry, error) {
 	linked = linked && e.Size > BlockSize // reading a small one again costs less than remembering it
 	if linked {
-		if known, ok := im.links.content.Load(e.Ino); ok {
-			if known, _ := known.(Entry); sameStat(&known, &e) {
-				known.Name = e.Name
-				return known, nil
-			}
+		value, _ := im.links.content.Load(e.Ino)
+		if known, ok := value.(Entry); ok && sameStat(&known, &e) {
+			known.Name = e.Name
+			return known, nil
 		}
 	}
 	if e.Size > MaxSize {
@@ -81,21 +81,26 @@ func (im *importer) content(fd dirfd.FD, e Entry) (_ Entry, err error) {
 	for next := int64(0); next < blockCount(e.Size) && err == nil; {
 		var blocks []Block
 		blocks, next = dataBlocks(fd, next, e.Size)
-		err = im.pool.Each((len(blocks)+blocksPerJob-1)/blocksPerJob, func(job int) error {
-			for i := job * blocksPerJob; i < min(len(blocks), (job+1)*blocksPerJob); i++ {
-				off := blocks[i].Index * BlockSize
+		batches := slices.Collect(slices.Chunk(blocks, blocksPerJob))
+		err = im.pool.Each(len(batches), func(job int) error {
+			batch := batches[job]
+			for i := range batch {
+				off := batch[i].Index * BlockSize
 				want := min(BlockSize, e.Size-off)
 				h, n, err := im.block(fd, off, want)
 				if err != nil {
 					return err
 				}
-				if blocks[i].Hash = h; n < want {
+				if batch[i].Hash = h; n < want {
 					mu.Lock()
 					end = min(end, off+n)
 					mu.Unlock()
 				}
 			}
-			im.advance(&counted, int64(min(blocksPerJob, len(blocks)-job*blocksPerJob))*BlockSize)
+			progress := int64(len(batch)) * BlockSize
+			counted.Add(progress)
+			im.bytes.Add(progress)
+			im.report()
 			return im.ctx.Err()
 		})
 		if err == nil {

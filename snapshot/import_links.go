@@ -14,8 +14,7 @@ import (
 type linkTable struct {
 	content sync.Map // entries of large files that have been read, by inode number
 
-	mu    sync.Mutex // guards all below
-	seed  maphash.Seed
+	mu    sync.Mutex // guards names
 	names []linkName
 }
 
@@ -29,6 +28,10 @@ type linkName struct {
 	guessed bool
 }
 
+func (a linkName) comparePath(b linkName) int {
+	return cmp.Or(strings.Compare(a.dir.path, b.dir.path), strings.Compare(a.name, b.name))
+}
+
 func (t *linkTable) note(d *sourceDir, e, old *Entry) {
 	file := *e
 	file.Name = ""
@@ -37,17 +40,12 @@ func (t *linkTable) note(d *sourceDir, e, old *Entry) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.names == nil {
-		t.seed = maphash.MakeSeed()
-	}
-	t.names = append(t.names, linkName{d, e.Name, e.Ino, maphash.Comparable(t.seed, file), e.Link != 0})
+	t.names = append(t.names, linkName{d, e.Name, e.Ino, maphash.Comparable(digestSeed, file), e.Link != 0})
 }
 
 func (im *importer) settleLinks(root Entry) (Entry, error) {
 	names := im.links.names
-	slices.SortFunc(names, func(a, b linkName) int {
-		return cmp.Or(cmp.Compare(a.ino, b.ino), strings.Compare(a.dir.path, b.dir.path), strings.Compare(a.name, b.name))
-	})
+	slices.SortFunc(names, func(a, b linkName) int { return cmp.Or(cmp.Compare(a.ino, b.ino), a.comparePath(b)) })
 	// A directory that was read twice has noted its names twice.
 	names = slices.CompactFunc(names, func(a, b linkName) bool { return a.dir.path == b.dir.path && a.name == b.name })
 	var wrong []linkName
@@ -66,9 +64,7 @@ func (im *importer) settleLinks(root Entry) (Entry, error) {
 		}
 		names = names[n:]
 	}
-	slices.SortFunc(wrong, func(a, b linkName) int {
-		return cmp.Or(strings.Compare(a.dir.path, b.dir.path), strings.Compare(a.name, b.name))
-	})
+	slices.SortFunc(wrong, linkName.comparePath)
 	for batch := range slices.Chunk(wrong, importBatch) {
 		var err error
 		if root, err = im.store.flipLinks(root, batch); err != nil {

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -121,11 +122,11 @@ func (im *importer) children(d *sourceDir, dir *Entry, names []string, before *d
 
 // pairUp finds the old entry of each name, and the removals of those between.
 func pairUp(before *dirCursor, names []string, last bool) (olds []*Entry, removals []Entry) {
-	olds = make([]*Entry, len(names))
-	absent, i := new(Entry), 0
+	olds = slices.Repeat([]*Entry{new(Entry)}, len(names)) // absent until found
+	i := 0
 	for old := before.peek(); old != nil; old = before.peek() {
-		for ; i < len(names) && names[i] < old.Name; i++ {
-			olds[i] = absent
+		for i < len(names) && names[i] < old.Name {
+			i++
 		}
 		if i == len(names) && !last {
 			break
@@ -137,9 +138,6 @@ func pairUp(before *dirCursor, names []string, last bool) (olds []*Entry, remova
 			removals = append(removals, Entry{Name: old.Name})
 		}
 		before.entries = before.entries[1:]
-	}
-	for ; i < len(names); i++ {
-		olds[i] = absent
 	}
 	return olds, removals
 }

@@ -14,8 +14,7 @@ type Reach struct {
 	visit func(h cas.Hash) error
 	// seen is kept apart from the visitor's own records, and by role: a file
 	// may hold the very bytes of a directory node or of a list.
-	seen map[role]struct{}
-	seed maphash.Seed
+	seen map[role]bool
 	// only, during Outline, picks the files to visit by their names.
 	only func(name string) bool
 
@@ -23,6 +22,9 @@ type Reach struct {
 	// damaged one, with its path. If it returns nil the walk goes on.
 	Failed func(path string, e Entry, err error) error
 }
+
+// digestSeed seeds the digests that are only ever compared in memory.
+var digestSeed = maphash.MakeSeed()
 
 type role struct {
 	hash    cas.Hash
@@ -34,7 +36,7 @@ type role struct {
 // NewReach returns a walker that calls visit for each object, before reading
 // it. Blocks are not read, and may be visited more than once.
 func (s *Store) NewReach(visit func(h cas.Hash) error) *Reach {
-	return &Reach{store: s, visit: visit, seen: map[role]struct{}{}, seed: maphash.MakeSeed()}
+	return &Reach{store: s, visit: visit, seen: map[role]bool{}}
 }
 
 // Tree visits all that e needs.
@@ -79,14 +81,13 @@ func (r *Reach) fail(path string, e *Entry, err error) error {
 // dir visits a node of e. above is the level of the index that points to it, or
 // zero for the top node.
 func (r *Reach) dir(path string, e *Entry, above int, ref dirRef) (bool, error) {
-	key := role{hash: ref.hash, claim: uint32(maphash.Comparable(r.seed, ref)) + uint32(above)}
-	if _, ok := r.seen[key]; ok {
+	key := role{hash: ref.hash, claim: uint32(maphash.Comparable(digestSeed, ref)) + uint32(above)}
+	if r.seen[key] {
 		return true, nil
 	}
-	if key.outline = r.only != nil; key.outline {
-		if _, ok := r.seen[key]; ok {
-			return true, nil
-		}
+	key.outline = r.only != nil
+	if key.outline && r.seen[key] {
+		return true, nil
 	}
 	n, err := fetch(r, "directory", ref.hash, decodeDirNode)
 	if err == nil && above > 0 {
@@ -109,7 +110,7 @@ func (r *Reach) dir(path string, e *Entry, above int, ref dirRef) (bool, error) 
 		all = all && sound
 	}
 	if all {
-		r.seen[key] = struct{}{}
+		r.seen[key] = true
 	}
 	return all, nil
 }
@@ -121,7 +122,7 @@ func (r *Reach) file(h cas.Hash, depth int) error {
 	if depth == 0 {
 		return r.visit(h)
 	}
-	if _, ok := r.seen[role{hash: h, depth: int8(depth)}]; ok {
+	if r.seen[role{hash: h, depth: int8(depth)}] {
 		return nil
 	}
 	list, err := fetch(r, "block list", h, decodeBlockList)
@@ -129,7 +130,7 @@ func (r *Reach) file(h cas.Hash, depth int) error {
 		err = r.file(list[i], depth-1)
 	}
 	if err == nil {
-		r.seen[role{hash: h, depth: int8(depth)}] = struct{}{}
+		r.seen[role{hash: h, depth: int8(depth)}] = true
 	}
 	return err
 }

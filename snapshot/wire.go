@@ -41,21 +41,14 @@ func (d *decoder) take(n uint64) string {
 
 // upTo reads an unsigned varint that may not exceed limit.
 func (d *decoder) upTo(limit uint64) uint64 {
-	var v uint64
-	for i := 0; i < len(d.data) && i < binary.MaxVarintLen64; i++ {
-		b := d.data[i]
-		v |= uint64(b&0x7f) << (7 * i)
-		if b >= 0x80 {
-			continue
-		}
-		if v > limit || i == binary.MaxVarintLen64-1 && b > 1 {
-			break
-		}
-		d.data = d.data[i+1:]
-		return v
+	// Uvarint only reads the bytes, so the compiler does not copy them.
+	v, n := binary.Uvarint([]byte(d.data[:min(len(d.data), binary.MaxVarintLen64)]))
+	if n <= 0 || v > limit {
+		d.fail()
+		return 0
 	}
-	d.fail()
-	return 0
+	d.data = d.data[n:]
+	return v
 }
 
 func (d *decoder) uint64() uint64 { return d.upTo(math.MaxUint64) }

@@ -61,10 +61,9 @@ type Conn struct {
 
 	nudges nudges
 
-	// watching starts dog, under fdMu.
-	watching sync.Once
-	dog      *watchdog
-	dogErr   error
+	// watch starts dog, once. Its caller holds fdMu.
+	watch func() error
+	dog   *watchdog
 }
 
 // New returns a connection for fs that is not mounted yet.
@@ -76,10 +75,12 @@ func New(fs fuse.RawFileSystem, opts Options) *Conn {
 		log.Printf("panic while serving %s: %v\n%s", opts.Source, r, debug.Stack())
 		return fuse.EIO
 	}
-	return &Conn{
+	c := &Conn{
 		fs: fs, opts: opts, server: fuse.NewProtocolServer(fs, p),
 		ready: make(chan struct{}), done: make(chan struct{}),
 	}
+	c.watch = sync.OnceValue(c.startWatchdog)
+	return c
 }
 
 // Mount mounts the filesystem at dir and returns once it can be used. Its

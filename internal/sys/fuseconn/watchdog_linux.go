@@ -46,28 +46,25 @@ type watchdog struct {
 	dismissed, exited chan struct{}
 }
 
-// watch starts the watchdog, once. The caller holds fdMu.
-func (c *Conn) watch() error {
-	c.watching.Do(func() {
-		dog := &watchdog{make(chan struct{}), make(chan struct{})}
-		started := make(chan error)
-		go func() {
-			defer close(dog.exited)
-			// No other goroutine may end this thread, and so send the signal.
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			cmd, err := c.startShell()
-			if started <- err; err == nil {
-				<-dog.dismissed
-				_, _ = cmd.Process.Kill(), cmd.Wait()
-			}
-		}()
-		if err := <-started; err != nil {
-			c.dogErr = fmt.Errorf("start the watchdog: %w", err)
+func (c *Conn) startWatchdog() error {
+	dog := &watchdog{make(chan struct{}), make(chan struct{})}
+	c.dog = dog
+	started := make(chan error)
+	go func() {
+		defer close(dog.exited)
+		// No other goroutine may end this thread, and so send the signal.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		cmd, err := c.startShell()
+		if started <- err; err == nil {
+			<-dog.dismissed
+			_, _ = cmd.Process.Kill(), cmd.Wait()
 		}
-		c.dog = dog
-	})
-	return c.dogErr
+	}()
+	if err := <-started; err != nil {
+		return fmt.Errorf("start the watchdog: %w", err)
+	}
+	return nil
 }
 
 func (c *Conn) startShell() (*exec.Cmd, error) {

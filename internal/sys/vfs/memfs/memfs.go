@@ -84,13 +84,14 @@ func (m *FS) call(op, path string, do func() error, failed func()) error {
 }
 
 // at is call for a path that must exist.
-func (m *FS) at(op, path string, do func(*node) error) error {
+func (m *FS) at(op, path string, do func(*node)) error {
 	return m.call(op, path, func() error {
 		n := m.names[filepath.Clean(path)]
 		if n == nil {
 			return syscall.ENOENT
 		}
-		return do(n)
+		do(n)
+		return nil
 	}, nil)
 }
 
@@ -106,11 +107,10 @@ func (m *FS) MkdirAll(dir string) error {
 
 // List implements vfs.FS.
 func (m *FS) List(dir string) (names []string, err error) {
-	err = m.at("List", dir, func(*node) error {
+	err = m.at("List", dir, func(*node) {
 		for _, path := range children(m.names, dir) {
 			names = append(names, filepath.Base(path))
 		}
-		return nil
 	})
 	return names, err
 }
@@ -128,14 +128,13 @@ func children(names map[string]*node, dir string) (paths []string) {
 
 // SyncDir implements vfs.FS.
 func (m *FS) SyncDir(dir string) error {
-	return m.at("SyncDir", dir, func(*node) error {
+	return m.at("SyncDir", dir, func(*node) {
 		for _, path := range children(m.durable, dir) {
 			delete(m.durable, path)
 		}
 		for _, path := range children(m.names, dir) {
 			m.durable[path] = m.names[path]
 		}
-		return nil
 	})
 }
 
@@ -159,35 +158,31 @@ func (m *FS) Create(name string) (f vfs.File, err error) {
 
 // Open implements vfs.FS.
 func (m *FS) Open(name string) (f vfs.File, err error) {
-	err = m.at("Open", name, func(n *node) error {
+	err = m.at("Open", name, func(n *node) {
 		f = &file{fs: m, node: n, path: name}
-		return nil
 	})
 	return f, err
 }
 
 // Rename implements vfs.FS.
 func (m *FS) Rename(from, to string) error {
-	return m.at("Rename", from, func(n *node) error {
+	return m.at("Rename", from, func(n *node) {
 		delete(m.names, from)
 		m.names[to] = n
-		return nil
 	})
 }
 
 // Remove implements vfs.FS.
 func (m *FS) Remove(name string) error {
-	return m.at("Remove", name, func(*node) error {
+	return m.at("Remove", name, func(*node) {
 		delete(m.names, name)
-		return nil
 	})
 }
 
 // Free implements vfs.FS.
 func (m *FS) Free(dir string) (free int64, err error) {
-	err = m.at("Free", dir, func(*node) error {
+	err = m.at("Free", dir, func(*node) {
 		free = m.free()
-		return nil
 	})
 	return free, err
 }
