@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 
 	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/engine/steps"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
@@ -31,8 +32,8 @@ func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, er
 	})
 }
 
-// agentSandbox names the sandbox in which an agent's changes land, and makes
-// one in place if they land in the real files.
+// agentSandbox names the sandbox that an agent works in. If the agent works in the
+// real files, that is one of the strategy none, which is made at the first use.
 func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string, error) {
 	cwd, err := e.sandboxes.realPath(string(req.Cwd))
 	if err != nil {
@@ -53,8 +54,8 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	}
 	home := e.sandboxes.home(req.Caller)
 	root := projectRoot(project, home)
-	// A visit to another directory does not make that the project, but a git
-	// worktree is where an agent goes to work.
+	// The project stays the same when the agent changes directory, unless it has
+	// moved into a linked git worktree.
 	here := projectRoot(cwd, home)
 	if gitDir, _ := outsideGitDir(here); filepath.IsAbs(gitDir) {
 		root, project = here, here
@@ -87,7 +88,7 @@ func (e *Engine) createForAgent(ctx context.Context, caller api.Caller, root str
 	if err != nil {
 		return "", err
 	}
-	b.stem, b.SkipIgnoredDirs = names.After(root+"-agent"), true
+	b.stem, b.Exclude = names.After(root+"-agent"), []api.Text{record.IgnoredDirsMark}
 	s, err := e.establish(ctx, b, e.fromSource(ctx, b))
 	if err != nil {
 		return "", err
@@ -96,7 +97,7 @@ func (e *Engine) createForAgent(ctx context.Context, caller api.Caller, root str
 }
 
 // forAgent reports whether the sandbox was made in place for an agent's hooks.
-func (s *sandbox) forAgent() bool { return s.rec.InPlace() && s.rec.State().SkipIgnoredDirs }
+func (s *sandbox) forAgent() bool { return s.rec.InPlace() && s.rec.State().SkipsIgnoredDirs() }
 
 // noteAgent warns a user who did not name s that an agent's steps in the same
 // directory are elsewhere.

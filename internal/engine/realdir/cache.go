@@ -27,7 +27,7 @@ type cache struct {
 // CacheRef names the import cache of dir. Imports with and without the ignored
 // directories have one each, or they would read those again whenever they alternate.
 func CacheRef(dir string, f record.Filter) string {
-	if f.SkipIgnoredDirs {
+	if f.SkipsIgnoredDirs() {
 		dir += "\x00" + string(record.IgnoredDirsMark)
 	}
 	return CacheRefs + cas.Sum([]byte(dir)).String()

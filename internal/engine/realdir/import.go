@@ -44,7 +44,7 @@ func (l *Locked) Import(ctx context.Context, f record.Filter) (snapshot.Entry, e
 	ref := CacheRef(l.dir, f)
 	last := d.wholeCache(ctx, l.dir, ref, losses)
 	skip := d.Skip(l.dir, f)
-	if f.SkipIgnoredDirs {
+	if f.SkipsIgnoredDirs() {
 		skip = orIgnoredDirs(skip, l.dir)
 	}
 	progress, stop := startProgress(ctx, l.dir, last.Files, skip)

@@ -98,17 +98,21 @@ func TestLockKeepsOutOnlyOverlappingDirectories(t *testing.T) {
 func TestImportSkipsOurOwnDirectoriesAndWhatTheFilterNames(t *testing.T) {
 	x := newFixture(t, "store/f=1", "sandbox/f=1", "secret=1", ".git/HEAD=ref: refs/heads/main\n", ".gitignore=build/", "build/f=1")
 	for _, skipIgnored := range []bool{false, true} {
-		tree := x.tree(x.source, record.Filter{Exclude: []api.Text{"secret"}, SkipIgnoredDirs: skipIgnored})
+		filter := record.Filter{Exclude: []api.Text{"secret"}}
+		if skipIgnored {
+			filter.Exclude = append(filter.Exclude, record.IgnoredDirsMark)
+		}
+		tree := x.tree(x.source, filter)
 		for path, want := range map[string]bool{"store": true, "sandbox": true, "secret": true, "build": skipIgnored, ".gitignore": false} {
 			if opaque := x.find(tree, path).Type == snapshot.TypeOpaque; opaque != want {
-				t.Errorf("with SkipIgnoredDirs %v, %s is opaque: %v", skipIgnored, path, opaque)
+				t.Errorf("with skipIgnored %v, %s is opaque: %v", skipIgnored, path, opaque)
 			}
 		}
 	}
 	// Nothing else is skipped in this directory.
 	other := t.TempDir()
 	disktest.Write(t, other, ".git/HEAD=ref: refs/heads/main\n", ".gitignore=build/", "build/f=1")
-	if x.find(x.tree(other, record.Filter{SkipIgnoredDirs: true}), "build").Type != snapshot.TypeOpaque {
+	if x.find(x.tree(other, record.Filter{Exclude: []api.Text{record.IgnoredDirsMark}}), "build").Type != snapshot.TypeOpaque {
 		t.Error("an ignored directory was read")
 	}
 }

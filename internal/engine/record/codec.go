@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -20,8 +18,6 @@ const (
 	SpareRefs = "spare/"
 	// spareMark ends a spare, because the store would keep equal bytes only once.
 	spareMark = "\n"
-	// IgnoredDirsMark is how [Filter.SkipIgnoredDirs] is stored. As a pattern it is a comment.
-	IgnoredDirsMark api.Text = "#ignored directories"
 )
 
 // IsDamage reports whether err says that an object is damaged or missing.
@@ -55,9 +51,6 @@ func Load(store *cas.Store, trees *snapshot.Store, h cas.Hash) (st State, err er
 	if err := GetJSON(store, h, &st.Record); err != nil {
 		return st, err
 	}
-	if i := slices.Index(st.Exclude, IgnoredDirsMark); i >= 0 {
-		st.Exclude, st.SkipIgnoredDirs = slices.Delete(st.Exclude, i, i+1), true
-	}
 	if !st.Work.IsDir() {
 		return st, fmt.Errorf("record %s has no working tree: %w", h, cas.ErrDamaged)
 	}
@@ -65,16 +58,9 @@ func Load(store *cas.Store, trees *snapshot.Store, h cas.Hash) (st State, err er
 	return st, err
 }
 
-func (r Record) encode() ([]byte, error) {
-	if r.SkipIgnoredDirs {
-		r.Exclude = append([]api.Text{IgnoredDirsMark}, r.Exclude...)
-	}
-	return json.Marshal(&r)
-}
-
 // write points the sandbox's ref and its spares at st.
 func (h *Handle) write(st *State) error {
-	data, err := st.encode()
+	data, err := json.Marshal(&st.Record)
 	if err != nil {
 		return err
 	}

@@ -92,10 +92,14 @@ func (s Setup) IsContainer() bool {
 type Filter struct {
 	// Exclude holds patterns in the syntax of gitignore.
 	Exclude []api.Text `json:"exclude,omitempty"`
-	// SkipIgnoredDirs leaves out the directories that git ignores at the time of
-	// each import. It is stored as [IgnoredDirsMark] among the patterns.
-	SkipIgnoredDirs bool `json:"-"`
 }
+
+// IgnoredDirsMark, among a filter's patterns, leaves out the directories that git
+// ignores at the time of each import. To gitignore's syntax it is a comment.
+const IgnoredDirsMark api.Text = "#ignored directories"
+
+// SkipsIgnoredDirs reports whether the patterns include [IgnoredDirsMark].
+func (f Filter) SkipsIgnoredDirs() bool { return slices.Contains(f.Exclude, IgnoredDirsMark) }
 
 // Execution is a sandbox's own setting of where its commands run.
 type Execution struct {
@@ -144,8 +148,8 @@ func (l *Landing) Plan() changeset.Plan {
 	return changeset.Plan{ID: l.ID, Dir: string(l.Dir), From: l.From, To: l.To, Imported: l.Imported, Exact: l.Exact}
 }
 
-// Pulled says which checkpoints were made in another store. What those say of
-// sources and containers is about another machine's.
+// Pulled says which checkpoints were made in another store. The sources and
+// containers that those mention are another machine's.
 type Pulled struct {
 	// Ranges holds the first and last numbers of each run of them.
 	Ranges [][2]int `json:"ranges,omitempty"`

@@ -3,6 +3,7 @@ package record_test
 import (
 	"encoding/json"
 	"errors"
+	"reflect"
 	"slices"
 	"strings"
 	"sync"
@@ -29,7 +30,7 @@ func stored(t *testing.T, h *record.Handle) (record.State, string) {
 }
 
 func TestStoredKeysNeverChange(t *testing.T) {
-	filter := record.Filter{Exclude: []api.Text{"*.o"}, SkipIgnoredDirs: true}
+	filter := record.Filter{Exclude: []api.Text{record.IgnoredDirsMark, "*.o"}}
 	h := enginetest.Record(t, record.Record{
 		Setup:      record.Setup{Filter: filter, FromRemote: true, RemoteUsers: []uint32{7}},
 		Incomplete: true, PrunedBefore: 3, LossAccepted: true,
@@ -43,7 +44,7 @@ func TestStoredKeysNeverChange(t *testing.T) {
 			t.Errorf("no %s in %s", want, data)
 		}
 	}
-	if !st.SkipIgnoredDirs || !slices.Equal(st.Exclude, filter.Exclude) {
+	if !st.SkipsIgnoredDirs() || !slices.Equal(st.Exclude, filter.Exclude) {
 		t.Errorf("the filter came back as %+v", st.Filter)
 	}
 }
@@ -116,4 +117,12 @@ func FuzzLoad(f *testing.F) {
 			t.Fatalf("%v is not reported as damage", err)
 		}
 	})
+}
+
+func TestFilterIsTheSameAfterARestart(t *testing.T) {
+	filter := record.Filter{Exclude: []api.Text{"*.o", record.IgnoredDirsMark}}
+	h := enginetest.Record(t, record.Record{Setup: record.Setup{Filter: filter}}, "")
+	if st, _ := stored(t, h); !reflect.DeepEqual(st.Filter, h.State().Filter) {
+		t.Errorf("the filter %+v came back as %+v", h.State().Filter, st.Filter)
+	}
 }
