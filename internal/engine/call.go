@@ -28,7 +28,8 @@ func reading[R any](ctx context.Context, e *Engine, verb string, t api.Target, f
 	return streaming(ctx, e, verb, t, func(ctx context.Context, s *sandbox, _ *gc.Pin) (R, error) { return fn(ctx, s) })
 }
 
-// streaming hands fn the call's pin, which it narrows before it writes.
+// streaming hands fn the call's pin. Before it writes, fn narrows that to the trees
+// it reads, so that a slow client does not hold up the collector.
 func streaming[R any](ctx context.Context, e *Engine, verb string, t api.Target, fn func(context.Context, *sandbox, *gc.Pin) (R, error)) (R, error) {
 	return pinned(ctx, e, verb, t.Sandbox, func(ctx context.Context, pin *gc.Pin) (result R, err error) {
 		s, err := e.sandboxes.choose(t)
@@ -67,9 +68,7 @@ func pinned[R any](ctx context.Context, e *Engine, verb, sandbox string, fn func
 }
 
 // unpinned runs any call, until it ends or the engine closes. The commands that its
-// notes and its error suggest are aimed at this store, and at the sandbox if the
-// caller named one. One that the working directory chose is chosen again by a
-// command that is pasted there.
+// notes and its error suggest get the flags --store and -s, if the caller needed them.
 func unpinned[R any](ctx context.Context, e *Engine, verb, sandbox string, fn func(context.Context) (R, error)) (result R, err error) {
 	name, _, _ := strings.Cut(sandbox, record.IDMark)
 	scope := advice.Scope{Store: e.advisedStore, Sandbox: name}
@@ -83,7 +82,7 @@ func unpinned[R any](ctx context.Context, e *Engine, verb, sandbox string, fn fu
 	if err = ctx.Err(); err == nil {
 		result, err = fn(ctx)
 	}
-	return result, aimed(explain(verb, err), scope)
+	return result, withFlags(explain(verb, err), scope)
 }
 
 // admit adds one to e.calls, unless the engine is closing.

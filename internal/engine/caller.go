@@ -47,7 +47,7 @@ func (e *Engine) Translate(pid int, req any) error {
 	if !ok {
 		return nil
 	}
-	return e.sandboxes.aimAt(target, m)
+	return e.sandboxes.chooseMounted(target, m)
 }
 
 // callerMounts lists a process's mounts. It leaves out the labels of runs that
@@ -66,8 +66,8 @@ func callerMounts(pid int) ([]mounttab.Mount, error) {
 	}), err
 }
 
-// aimAt has target name the sandbox that its caller sees at the mount m.
-func (r *registry) aimAt(target *api.Target, m mounttab.Mount) error {
+// chooseMounted has target name the sandbox that its caller sees at the mount m.
+func (r *registry) chooseMounted(target *api.Target, m mounttab.Mount) error {
 	if m.InStore(r.store) {
 		target.Sandbox = m.Sandbox
 		return nil

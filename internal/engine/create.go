@@ -45,7 +45,7 @@ type blueprint struct {
 	record.Setup
 	// address is the source as a strategy takes it. It may hold a password.
 	address string
-	// name is the sandbox's. If it is "", the sandbox is named after stem.
+	// name is the sandbox's. If it is "", the first free one of stem, stem-2, ... is taken.
 	name, stem string
 	// dir is where the user wants it, if anywhere. It may be relative to cwd.
 	cwd, dir api.Text
@@ -55,7 +55,7 @@ type blueprint struct {
 type origin struct {
 	first   snapshot.Checkpoint
 	lastIno uint64
-	// exact says that the sandbox must hold just first.Tree, over first.Base.
+	// exact says that the sandbox must hold just first.Tree, and keep first.Base.
 	// Otherwise whatever its strategy makes of that tree becomes the base.
 	exact bool
 	// pulled, if set, is the head of a history that stands in place of first.
@@ -146,7 +146,7 @@ func (e *Engine) establish(ctx context.Context, b blueprint, start func() (origi
 	// A sandbox that lies wholly in the store is complete as soon as its record is.
 	st.Setup, st.Place, st.Store, st.Incomplete = b.Setup, place, realdir.HomeAt(e.dir), !can.InStore
 	s = e.newSandbox(reserved.name, st, nil)
-	// Only notes are aimed at the new sandbox: after an error it does not exist.
+	// Commands suggested by notes name the new sandbox. Those in an error do not, since it is then gone.
 	return s, s.open(notify.Rewording(ctx, advice.Scope{Sandbox: s.name}.Complete), b.address, from.exact)
 }
 

@@ -34,8 +34,8 @@ func explain(verb string, err error) error {
 	return api.Errorf(kind, "cannot %s: %w%s", verb, err, wayOut)
 }
 
-// aimed returns an explained error with the commands that it suggests aimed at scope.
-func aimed(err error, scope advice.Scope) error {
+// withFlags adds scope's --store and -s to the commands that an error suggests.
+func withFlags(err error, scope advice.Scope) error {
 	if failure, ok := errors.AsType[*api.Error](err); ok {
 		return failure.Reworded(scope.Complete)
 	}

@@ -12,8 +12,8 @@ import (
 
 // A record names things outside its store: directories, mounts, a landing that
 // was under way, a strategy's resources. When the store is copied, all of those
-// stay the first store's. This file cuts a copy loose from them, once, as its
-// records are loaded.
+// stay the first store's. This file takes them out of the copy's records, once, as
+// those are loaded.
 
 // adaptToStore fits a sandbox to the store that it was found in, which may have
 // been renamed or copied. It runs before anything else knows of the sandbox.

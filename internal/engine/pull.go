@@ -77,14 +77,14 @@ func (p *pulling) checkSource() (string, error) {
 	}
 	source, err := p.e.sandboxes.checkSource(api.CreateRequest{Caller: p.req.Caller, Cwd: p.req.Cwd, Source: p.req.Source})
 	if known, ok := errors.AsType[*api.Error](err); ok {
-		cause, _, _ := strings.Cut(known.Message, "\n") // its way out is mount's
+		cause, _, _ := strings.Cut(known.Message, "\n") // The advice that follows is about mount's flags.
 		err = api.Errorf(known.Kind, "%s cannot be the source: %s", phrase.Quote(string(p.req.Source)), cause)
 	}
 	return source, err
 }
 
-// warnOfOtherSource names the files in which a source that has just been chosen
-// is not the base. If it is older, or the wrong directory, commit would leave
+// warnOfOtherSource names the files in which a newly chosen source differs from
+// the base. If it is older, or the wrong directory, commit would leave
 // out work that was committed elsewhere, and update would drop it.
 func warnOfOtherSource(ctx context.Context, s *sandbox) {
 	source, err := s.importSource(ctx)
@@ -116,8 +116,7 @@ func (p *pulling) fetch(ctx context.Context, known cas.Hash, trace remote.Trace)
 	return err
 }
 
-// create sets the sandbox up from the request alone: of the remote it takes
-// only numbers and checkpoints.
+// create takes the sandbox's settings from the request alone, since a remote is not trusted.
 func (p *pulling) create(ctx context.Context) (*sandbox, error) {
 	b := blueprint{name: p.req.As, cwd: p.req.Cwd, dir: p.req.Dir, Setup: record.Setup{
 		Source: api.Text(p.source), Strategy: cmp.Or(p.req.Strategy, strategy.Snapshot), Type: settings.TypeDirectory,

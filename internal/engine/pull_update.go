@@ -23,7 +23,7 @@ import (
 // update brings a sandbox up to date. The sandbox is locked only once all has
 // arrived, so what was checked before is checked again then.
 func (p *pulling) update(ctx context.Context, s *sandbox) error {
-	if _, err := p.admits(s); err != nil {
+	if _, err := p.checkRequest(s); err != nil {
 		return err
 	}
 	if err := p.fetchNewer(ctx, s.rec.State()); err != nil {
@@ -33,7 +33,7 @@ func (p *pulling) update(ctx context.Context, s *sandbox) error {
 		return err
 	}
 	defer s.unlock()
-	path, err := p.admits(s)
+	path, err := p.checkRequest(s)
 	if err != nil {
 		return err
 	}
@@ -59,15 +59,15 @@ func (p *pulling) fetchNewer(ctx context.Context, st *record.State) error {
 		return err
 	}
 	return p.fetch(ctx, st.Head.ID, func(trees *snapshot.Store, head *snapshot.Checkpoint, visit func(cas.Hash) error) error {
-		if _, err := p.departure(trees, st, head); err != nil {
+		if _, err := p.commonAncestor(trees, st, head); err != nil {
 			return err
 		}
 		return gc.TraceHistory(ctx, st.PrunedBefore)(trees, head, visit)
 	})
 }
 
-// admits checks the request against an existing sandbox, and returns its place.
-func (p *pulling) admits(s *sandbox) (path string, err error) {
+// checkRequest checks the request against an existing sandbox, and returns its path.
+func (p *pulling) checkRequest(s *sandbox) (path string, err error) {
 	if err := errors.Join(s.unreadable, s.work.RequirePortable()); err != nil {
 		return "", err
 	}
@@ -76,7 +76,6 @@ func (p *pulling) admits(s *sandbox) (path string, err error) {
 		return "", err
 	}
 	path = cmp.Or(path, s.rec.Path())
-	hides := abspath.Within(p.source, path)
 	switch st := s.rec.State(); {
 	case st.Incomplete:
 		err = api.Errorf(api.ErrBusy, "the sandbox %s is being made or removed", s.name)
@@ -86,7 +85,7 @@ func (p *pulling) admits(s *sandbox) (path string, err error) {
 		err = api.Errorf(api.ErrExists, "%s exists, with the strategy %s%s", s.name, st.Strategy, beside)
 	case p.source != "" && st.Source != "" && p.source != s.rec.Source():
 		err = api.Errorf(api.ErrExists, "%s already has the source %s%s", s.name, phrase.Quote(s.rec.Source()), beside)
-	case hides:
+	case abspath.Within(p.source, path):
 		err = api.Errorf(api.ErrInvalid, "%s would lie in its own sandbox", phrase.Quote(p.source))
 	case path != s.rec.Path() && (s.work.IsMounted() || !s.work.IsMount()):
 		err = api.Errorf(api.ErrExists, "%s is already at %s\nLeave out DIR.", s.name, phrase.Quote(s.rec.Path()))
@@ -94,10 +93,10 @@ func (p *pulling) admits(s *sandbox) (path string, err error) {
 	return path, err
 }
 
-// departure returns the local checkpoint from which head goes on. That is the
+// commonAncestor returns the local checkpoint that head descends from. That is the
 // newest, unless the newest is only the last pull's correction of the base,
 // which this pull makes anew.
-func (p *pulling) departure(trees *snapshot.Store, st *record.State, head *snapshot.Checkpoint) (int, error) {
+func (p *pulling) commonAncestor(trees *snapshot.Store, st *record.State, head *snapshot.Checkpoint) (int, error) {
 	candidates := []remote.Head{{ID: st.Head.ID, Number: st.Head.Number}}
 	if st.Head.ID == st.Pulled.Rebased {
 		candidates = append(candidates, remote.Head{ID: st.Head.Parent, Number: st.Head.Number - 1})
@@ -113,8 +112,8 @@ func (p *pulling) departure(trees *snapshot.Store, st *record.State, head *snaps
 }
 
 // refuseGap fails if the remote lacks the contents of checkpoints that follow
-// from. A sandbox gives up only its oldest, so taking those would cost it all
-// the earlier ones, which is not for another machine to decide.
+// from. A history is pruned only from its start, so taking those would prune all
+// the earlier ones here too.
 func (p *pulling) refuseGap(from int) error {
 	if p.head.GivenUp <= from+1 {
 		return nil
@@ -123,7 +122,7 @@ func (p *pulling) refuseGap(from int) error {
 		"Nothing was changed. Pull it beside this one with \"snapfs pull URL %s --name NAME\".", p.head.GivenUp, p.req.As, from, p.req.Name)
 }
 
-// advance moves the sandbox to the remote's head, live.
+// advance moves the sandbox to the remote's head, while it stays mounted.
 func (p *pulling) advance(ctx context.Context, s *sandbox) error {
 	if err := p.e.steps.RefuseIfRunning(s.rec, steps.WaitOrStop); err != nil {
 		return err
@@ -133,7 +132,7 @@ func (p *pulling) advance(ctx context.Context, s *sandbox) error {
 	if err != nil {
 		return err
 	}
-	from, err := p.departure(s.rec.Trees, old, head)
+	from, err := p.commonAncestor(s.rec.Trees, old, head)
 	if err != nil {
 		return err
 	}
@@ -179,7 +178,7 @@ func (p *pulling) advance(ctx context.Context, s *sandbox) error {
 }
 
 // carryOver returns the pulled tree with the sandbox's unsaved work, which
-// stays unsaved: a checkpoint of it would part this history from the remote's.
+// stays unsaved: a checkpoint of it would make this history diverge from the remote's.
 func carryOver(ctx context.Context, s *sandbox, saved, present snapshot.Entry, head *snapshot.Checkpoint) (snapshot.Entry, error) {
 	pulled := head.Tree
 	if unsaved, err := changeset.Differs(ctx, s.rec.Trees, saved, present, nil); err != nil || !unsaved {

@@ -14,7 +14,7 @@ import (
 )
 
 // loadSandboxes loads every sandbox and brings it to where its last owner left it.
-// One that fails keeps its problem to itself.
+// A failure becomes that sandbox's problem, and does not stop the others.
 func (e *Engine) loadSandboxes() {
 	scratch := filepath.Join(e.dir, record.ScratchDir)
 	err := os.RemoveAll(scratch)

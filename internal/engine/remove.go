@@ -49,7 +49,7 @@ func (s *sandbox) remove(ctx context.Context, force bool) error {
 		return err
 	}
 	if s.rec.State().Incomplete {
-		// Nobody has looked at the files of a sandbox that is half made or half removed.
+		// An incomplete sandbox cannot be checked for uncommitted files, so only force deletes those.
 		return s.clearAway(ctx, removal{force: force, allFiles: force})
 	}
 	if err := s.resumeLanding(ctx); err != nil {

@@ -16,7 +16,7 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// checkSource resolves a new sandbox's source, and questions one that is likely
+// checkSource resolves a new sandbox's source, and refuses one that is likely
 // a mistake, before anything in it is read.
 func (r *registry) checkSource(req api.CreateRequest) (string, error) {
 	source, mount, err := r.hostPath(req.Cwd, req.Source)
@@ -62,7 +62,8 @@ func (r *registry) home(c api.Caller) string {
 	return home
 }
 
-// outsideGitDir tells a linked worktree or a submodule's checkout.
+// outsideGitDir returns where source/.git points, if that is outside source, as it
+// is in a linked worktree or a submodule's checkout.
 func outsideGitDir(source string) (string, bool) {
 	const longest = 8 << 10
 	file := filepath.Join(source, ".git")
@@ -99,8 +100,7 @@ func projectRoot(cwd, home string) string {
 	return cwd
 }
 
-// warnOfEscapes names what, used through the sandbox's own path, would lead
-// back to the real files.
+// warnOfEscapes lists the symlinks and virtualenvs that lead from the sandbox to the real files.
 func warnOfEscapes(ctx context.Context, s *sandbox) {
 	var found []string
 	source := s.rec.Source()

@@ -54,7 +54,7 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out a
 func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (string, error) {
 	lacksSandbox := func() bool {
 		s, err := e.sandboxes.choose(req.Target)
-		// An agent's does not count: the command would change the real files.
+		// A sandbox made for an agent's hooks does not count: the command would change the real files.
 		return errors.Is(err, errNoneHere) || err == nil && s.forAgent()
 	}
 	if !lacksSandbox() {
@@ -101,7 +101,7 @@ func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Check
 		})
 		return out, err
 	})
-	if failure, ok := errors.AsType[*api.Error](aimed(rollbackErr, scope)); ok {
+	if failure, ok := errors.AsType[*api.Error](withFlags(rollbackErr, scope)); ok {
 		failure.Step = &recorded
 		return recorded, failure
 	}

@@ -33,7 +33,7 @@ func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, er
 		if err != nil {
 			return out, err
 		}
-		// The default is recorded even if it changes nothing, so that the next goes on to an older step.
+		// An undo without a number is recorded even if it changes nothing, so that the next takes an older step.
 		if out, err = s.undo(ctx, target, named); err != nil {
 			return out, err
 		}

@@ -63,7 +63,7 @@ func (h *Handle) State() *State { return h.state.Load() }
 // Head returns the newest checkpoint.
 func (h *Handle) Head() *snapshot.Checkpoint { return h.State().Head }
 
-// Path is where the sandbox stands, or "" if it is not a directory.
+// Path is the sandbox's directory, or "" if it is not a directory.
 func (h *Handle) Path() string { return string(h.State().Path) }
 
 // Source is what the sandbox was made of, or "" for a pulled one that has none here.

@@ -232,7 +232,7 @@ func (t *Table) forget(req api.HookRequest) {
 	}
 }
 
-// advise aims the commands that an error suggests at the call's sandbox.
+// advise adds -s and the call's sandbox to the commands that an error suggests.
 func (c *hookCall) advise(err error) error {
 	if failure, ok := errors.AsType[*api.Error](err); ok {
 		return failure.Reworded(advice.Scope{Sandbox: c.step.Sandbox.Record().Name}.Complete)

@@ -202,14 +202,14 @@ func (w *Workspace) Discard(ctx context.Context, userAsked bool) error {
 	return w.backend.discard(ctx, userAsked)
 }
 
-// Vacate gives up the place of a removed sandbox, if that was the engine's to give.
+// Vacate removes the empty directory of a removed sandbox, if the engine made it.
 func (w *Workspace) Vacate(ctx context.Context) {
 	if st := w.rec.State(); !w.can.SelfManaged && !w.rec.InPlace() && st.CopiedFrom == "" {
 		vacate(ctx, st.Place)
 	}
 }
 
-// vacate gives up a place, and names what stays in it.
+// vacate is [realdir.Vacate], and names the files that stay.
 func vacate(ctx context.Context, place record.Place) {
 	realdir.Vacate(place)
 	if kept := realdir.Names(place); len(kept) > 0 {
