@@ -34,3 +34,12 @@ func Apply(ctx context.Context, trees *snapshot.Store, plan Plan) (Applied, erro
 func Resume(ctx context.Context, trees *snapshot.Store, plan Plan) (Applied, error) {
 	return dirwrite.Resume(ctx, trees, plan, dirwrite.ApplyOptions{})
 }
+
+// ExportOptions adjusts [Export].
+type ExportOptions = dirwrite.ExportOptions
+
+// Export writes a tree, exactly, into a new or empty directory. It leaves out
+// git's lock files. A failure leaves nothing behind.
+func Export(ctx context.Context, trees *snapshot.Store, root snapshot.Entry, dir string, opts ExportOptions) error {
+	return dirwrite.Export(ctx, trees, root, dir, opts)
+}

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -53,10 +54,7 @@ func ignoredOnBothSides(path string, own, other *ignorer, e, otherE snapshot.Ent
 // lacksAllOf reports whether the tree has neither the file of rules behind a
 // match in another tree, nor the directory that the match hides things in.
 func (ig *ignorer) lacksAllOf(match ignoreMatch) (bool, error) {
-	dir := match.dir
-	if dir == "" {
-		dir = match.file.dir
-	}
+	dir := cmp.Or(match.dir, match.file.dir)
 	for _, path := range [...]string{dir, match.file.path} {
 		if e, err := ig.trees.Find(ig.root, path); err != nil || e.Exists() {
 			return false, err

@@ -168,12 +168,3 @@ func (ig *ignorer) loadRules(s *ignoreScope, dir string) error {
 	}
 	return nil
 }
-
-// read returns nothing for what is not a regular file of at most limit bytes.
-func (ig *ignorer) read(path string, limit int64) ([]byte, error) {
-	e, err := ig.find(path)
-	if err != nil || e.Type != snapshot.TypeFile || e.Size > limit {
-		return nil, err
-	}
-	return ig.content(path, e)
-}

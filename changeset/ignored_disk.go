@@ -48,12 +48,16 @@ func (ig *ignorer) lookup(dir string, e snapshot.Entry, name string) (snapshot.E
 	return ig.find(snapshot.Join(dir, name))
 }
 
-// content reads the regular file e at path.
-func (ig *ignorer) content(path string, e snapshot.Entry) ([]byte, error) {
-	if ig.onDisk == "" {
-		return ig.trees.ReadFile(e)
+// read returns nothing for what is not a regular file of at most limit bytes.
+func (ig *ignorer) read(path string, limit int64) ([]byte, error) {
+	e, err := ig.find(path)
+	if err != nil || e.Type != snapshot.TypeFile || e.Size > limit {
+		return nil, err
 	}
-	return os.ReadFile(filepath.Join(ig.onDisk, path))
+	if ig.onDisk != "" {
+		return os.ReadFile(filepath.Join(ig.onDisk, path))
+	}
+	return ig.trees.ReadFile(e)
 }
 
 // reach returns the path from the root to target, which a file in dir names. A

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -34,9 +35,8 @@ func (ig *ignorer) repoAt(dir string, e snapshot.Entry) (*ignoreRepo, error) {
 	if repo.gitDir, err = ig.follow(dir, ".git", "gitdir: "); err != nil || repo.gitDir == "" {
 		return repo, err
 	}
-	if repo.commonDir, err = ig.follow(repo.gitDir, "commondir", ""); repo.commonDir == "" {
-		repo.commonDir = repo.gitDir
-	}
+	common, err := ig.follow(repo.gitDir, "commondir", "")
+	repo.commonDir = cmp.Or(common, repo.gitDir)
 	return repo, err
 }
 

@@ -92,12 +92,12 @@ func withData(e, from snapshot.Entry) snapshot.Entry {
 }
 
 func (g *treeMerge) mergeText(path string, s trio) (text []byte, clean, isText bool, err error) {
-	if s.ours.Type != snapshot.TypeFile {
+	if s.ours.Type != snapshot.TypeFile || max(s.base.Size, s.ours.Size, s.theirs.Size) > maxMergeSize {
 		return nil, false, false, nil
 	}
 	var sides [3][]byte
 	for i, e := range []snapshot.Entry{s.base, s.ours, s.theirs} {
-		if sides[i], isText, err = readMergeable(g.Trees, e); err != nil || !isText {
+		if sides[i], isText, err = readText(g.Trees, e); err != nil || !isText {
 			return nil, false, false, err
 		}
 	}
@@ -115,15 +115,6 @@ func (g *treeMerge) mergeText(path string, s trio) (text []byte, clean, isText b
 		return nil, false, false, nil // a conflict of the whole file, as for a binary one
 	}
 	return text, conflicts == 0, true, err
-}
-
-// readMergeable returns a file's bytes, if it is text and not huge.
-func readMergeable(trees *snapshot.Store, e snapshot.Entry) (data []byte, ok bool, err error) {
-	if e.Size > maxMergeSize {
-		return nil, false, nil
-	}
-	data, err = trees.ReadFile(e)
-	return data, err == nil && !textdiff.IsBinary(data), err
 }
 
 // startsBinary reports whether e is a file that does not begin like text.

@@ -2,6 +2,7 @@ package changeset
 
 import (
 	"bytes"
+	"cmp"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/git/gitstate"
@@ -74,18 +75,14 @@ func changedAt(trees *snapshot.Store, a, b snapshot.Entry, paths ...string) (boo
 
 // findBoth returns what each of two directories holds at path.
 func findBoth(trees *snapshot.Store, a, b snapshot.Entry, path string) (inA, inB snapshot.Entry, err error) {
-	if inA, err = trees.Find(a, path); err != nil {
-		return inA, inB, err
-	}
-	inB, err = trees.Find(b, path)
-	return inA, inB, err
+	inA, errA := trees.Find(a, path)
+	inB, errB := trees.Find(b, path)
+	return inA, inB, cmp.Or(errA, errB)
 }
 
 // readBoth returns the states of two git directories.
 func readBoth(trees *snapshot.Store, a, b snapshot.Entry) (ofA, ofB *gitstate.State, err error) {
-	if ofA, err = gitstate.Read(trees, a); err != nil {
-		return nil, nil, err
-	}
-	ofB, err = gitstate.Read(trees, b)
-	return ofA, ofB, err
+	ofA, errA := gitstate.Read(trees, a)
+	ofB, errB := gitstate.Read(trees, b)
+	return ofA, ofB, cmp.Or(errA, errB)
 }

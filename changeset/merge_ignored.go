@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -23,8 +24,10 @@ func (g *treeMerge) isIgnoredUnit(path string, s trio) (bool, error) {
 // ignoredUnit merges something ignored, which has one side's state or the
 // other's: half of each would be a broken installation or build.
 func (g *treeMerge) ignoredUnit(path string, s trio) (snapshot.Entry, error) {
-	oursChanged, theirsChanged, differ, err := g.compare(s)
-	switch {
+	oursChanged, oursErr := treeChanged(g.Trees, s.base, s.ours)
+	theirsChanged, theirsErr := treeChanged(g.Trees, s.base, s.theirs)
+	differ, differErr := treeChanged(g.Trees, s.ours, s.theirs)
+	switch err := cmp.Or(oursErr, theirsErr, differErr); {
 	case err != nil || !theirsChanged || !differ:
 		return s.ours, err
 	case !oursChanged || g.forcedByName(path):
@@ -33,17 +36,6 @@ func (g *treeMerge) ignoredUnit(path string, s trio) (snapshot.Entry, error) {
 	g.held = append(g.held, path)
 	g.noteKeptWhole(path)
 	return s.ours, nil
-}
-
-// compare reports which sides changed, and whether they now differ.
-func (g *treeMerge) compare(s trio) (oursChanged, theirsChanged, differ bool, err error) {
-	if oursChanged, err = treeChanged(g.Trees, s.base, s.ours); err == nil {
-		theirsChanged, err = treeChanged(g.Trees, s.base, s.theirs)
-	}
-	if err == nil {
-		differ, err = treeChanged(g.Trees, s.ours, s.theirs)
-	}
-	return oursChanged, theirsChanged, differ, err
 }
 
 // forcedByName reports whether the user forced this very path. Forcing a

@@ -1,6 +1,7 @@
 package changeset
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
@@ -232,14 +233,10 @@ func (g *treeMerge) take(path string, ours, theirs snapshot.Entry) (snapshot.Ent
 }
 
 // child finds a path below each of three directories.
-func (g *treeMerge) child(s trio, path string) (c trio, err error) {
-	if c.base, err = g.Trees.Find(s.base, path); err == nil {
-		c.ours, err = g.Trees.Find(s.ours, path)
-	}
-	if err == nil {
-		c.theirs, err = g.Trees.Find(s.theirs, path)
-	}
-	return c, err
+func (g *treeMerge) child(s trio, path string) (trio, error) {
+	base, ours, err := findBoth(g.Trees, s.base, s.ours, path)
+	theirs, theirsErr := g.Trees.Find(s.theirs, path)
+	return trio{base, ours, theirs}, cmp.Or(err, theirsErr)
 }
 
 // emptied returns a directory without its entries.

@@ -2,6 +2,7 @@ package changeset
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -11,11 +12,10 @@ import (
 func beyondGit(c Change) (reasons []string) {
 	before, after := c.Old, c.New
 	if !before.SameData(after) {
-		if kind := kindBeyondGit(after, c.Status); kind != "" {
-			reasons = append(reasons, kind)
-		}
-		if kind := kindBeyondGit(before, c.Status); kind != "" && (len(reasons) == 0 || reasons[0] != kind) {
-			reasons = append(reasons, kind)
+		for _, e := range [...]snapshot.Entry{after, before} {
+			if kind := kindBeyondGit(e, c.Status); kind != "" && !slices.Contains(reasons, kind) {
+				reasons = append(reasons, kind)
+			}
 		}
 	}
 	if !after.Exists() {

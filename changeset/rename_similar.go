@@ -34,8 +34,11 @@ func (r *renamer) pairSimilar(ctx context.Context, trees *snapshot.Store) error 
 		}
 		index.add(i)
 	}
-	if err := index.sort(ctx); err != nil {
-		return err
+	for _, holders := range index.holders {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		slices.Sort(holders)
 	}
 
 	type pair struct {
@@ -142,16 +145,6 @@ func (x *renameIndex) add(i int) {
 	for _, p := range f.pieces {
 		x.holders[p.hash>>24] = append(x.holders[p.hash>>24], uint64(p.hash)<<32|uint64(i))
 	}
-}
-
-func (x *renameIndex) sort(ctx context.Context) error {
-	for _, holders := range x.holders {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
-		slices.Sort(holders)
-	}
-	return nil
 }
 
 func (x *renameIndex) candidates(to renameSide) []int {

@@ -47,13 +47,15 @@ func readTextPair(trees *snapshot.Store, from, to snapshot.Entry) (a, b []byte, 
 	if max(from.Size, to.Size) > maxDiffBytes {
 		return nil, nil, false, nil
 	}
-	if a, isText, err = readDiffText(trees, from); isText {
-		b, isText, err = readDiffText(trees, to)
+	if a, isText, err = readText(trees, from); isText {
+		b, isText, err = readText(trees, to)
 	}
-	return a, b, isText, err
+	lines := max(bytes.Count(a, []byte{'\n'}), bytes.Count(b, []byte{'\n'}))
+	return a, b, isText && lines <= maxDiffLines, err
 }
 
-func readDiffText(trees *snapshot.Store, e snapshot.Entry) (data []byte, isText bool, err error) {
+// readText returns a symlink's target, or the bytes of a file unless it is binary.
+func readText(trees *snapshot.Store, e snapshot.Entry) (data []byte, isText bool, err error) {
 	if e.Type != snapshot.TypeFile {
 		return []byte(e.Target), true, nil
 	}
@@ -63,8 +65,6 @@ func readDiffText(trees *snapshot.Store, e snapshot.Entry) (data []byte, isText 
 		return nil, false, err
 	}
 	data = make([]byte, e.Size)
-	if _, err := io.ReadFull(r, data[copy(data, head):]); err != nil {
-		return nil, false, err
-	}
-	return data, bytes.Count(data, []byte{'\n'}) <= maxDiffLines, nil
+	_, err = io.ReadFull(r, data[copy(data, head):])
+	return data, err == nil, err
 }

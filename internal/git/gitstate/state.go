@@ -4,6 +4,7 @@
 package gitstate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -37,17 +38,15 @@ type fileID struct {
 
 // rawNames lists the files that are compared byte for byte: those of an operation in
 // progress, and reftables, which this package cannot parse.
-func rawNames() []string {
-	return []string{
-		"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "BISECT_LOG",
-		"rebase-merge", "rebase-apply", "sequencer", "reftable",
-	}
+var rawNames = []string{
+	"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "BISECT_LOG",
+	"rebase-merge", "rebase-apply", "sequencer", "reftable",
 }
 
 // InCheckout reports whether a name in a git directory belongs to its checkout:
 // HEAD, the index and an operation in progress. They make sense only together.
 func InCheckout(name string) bool {
-	return slices.Contains(rawNames(), name) || strings.HasPrefix(name, "MERGE_") || strings.HasPrefix(name, "BISECT_") ||
+	return slices.Contains(rawNames, name) || strings.HasPrefix(name, "MERGE_") || strings.HasPrefix(name, "BISECT_") ||
 		slices.Contains([]string{"HEAD", "index", "ORIG_HEAD", "REBASE_HEAD", "AUTO_MERGE", "SQUASH_MSG"}, name)
 }
 
@@ -61,7 +60,7 @@ func Read(trees *snapshot.Store, dir snapshot.Entry) (*State, error) {
 	if s.Refs, err = s.readRefs(); err != nil {
 		return nil, err
 	}
-	for _, name := range rawNames() {
+	for _, name := range rawNames {
 		err := s.eachFile(name, func(path string, e snapshot.Entry) error {
 			s.raw[path] = fileID{e.Size, e.Content}
 			return nil
@@ -105,23 +104,18 @@ func (s *State) SameCheckout(o *State) (bool, error) {
 	if s.Head != o.Head || !maps.Equal(s.raw, o.raw) {
 		return false, nil
 	}
-	a, err := s.trees.Lookup(s.dir, "index")
-	if err != nil {
-		return false, err
-	}
-	b, err := o.trees.Lookup(o.dir, "index")
-	if err != nil || a.SameData(b) {
+	a, errA := s.trees.Lookup(s.dir, "index")
+	b, errB := o.trees.Lookup(o.dir, "index")
+	if err := cmp.Or(errA, errB); err != nil || a.SameData(b) {
 		return err == nil, err
 	}
 	x, errX := s.index()
 	y, errY := o.index()
-	if err := errors.Join(errX, errY); err != nil {
-		if errors.Is(err, gitindex.ErrUnreadable) {
-			return false, nil // their bytes differ, and nothing more can be known
-		}
-		return false, err
+	err := errors.Join(errX, errY)
+	if errors.Is(err, gitindex.ErrUnreadable) {
+		return false, nil // their bytes differ, and nothing more can be known
 	}
-	return slices.Equal(x, y), nil
+	return err == nil && slices.Equal(x, y), err
 }
 
 func (s *State) index() (gitindex.Index, error) {

@@ -6,6 +6,7 @@ package dirfd
 import (
 	"errors"
 	"slices"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -22,6 +23,15 @@ func Retry(fn func() error) error {
 			return err
 		}
 	}
+}
+
+// retryInt is [Retry] for a call that returns a count or a descriptor.
+func retryInt(fn func() (int, error)) (n int, err error) {
+	err = Retry(func() error {
+		n, err = fn()
+		return err
+	})
+	return n, err
 }
 
 // OpenRoot opens a directory by path. It alone follows symlinks.
@@ -55,11 +65,7 @@ func (d FD) openQuietly(name string, flags int) (FD, error) {
 }
 
 func (d FD) open(name string, flags int) (FD, error) {
-	var fd int
-	err := Retry(func() (err error) {
-		fd, err = unix.Openat(int(d), name, flags|unix.O_CLOEXEC, 0o600)
-		return err
-	})
+	fd, err := retryInt(func() (int, error) { return unix.Openat(int(d), name, flags|unix.O_CLOEXEC, 0o600) })
 	return FD(fd), err
 }
 
@@ -81,12 +87,8 @@ func (d FD) Lstat(name string) (st unix.Stat_t, err error) {
 // Readlink returns the target of a child.
 func (d FD) Readlink(name string) (target string, err error) {
 	var buf [4096]byte
-	err = Retry(func() error {
-		n, err := unix.Readlinkat(int(d), name, buf[:])
-		target = string(buf[:max(n, 0)])
-		return err
-	})
-	return target, err
+	n, err := retryInt(func() (int, error) { return unix.Readlinkat(int(d), name, buf[:]) })
+	return string(buf[:max(n, 0)]), err
 }
 
 // scratch is as large as a list of attributes, or a value, can be on Linux.
@@ -99,10 +101,7 @@ func (d FD) Names() (names []string, err error) {
 	buf, _ := scratches.Get().(*scratch)
 	defer scratches.Put(buf)
 	for n := 1; n > 0 && err == nil; {
-		err = Retry(func() (err error) {
-			n, err = unix.ReadDirent(int(d), buf[:])
-			return err
-		})
+		n, err = retryInt(func() (int, error) { return unix.ReadDirent(int(d), buf[:]) })
 		_, _, names = unix.ParseDirent(buf[:max(n, 0)], -1, names)
 	}
 	slices.Sort(names)
@@ -113,10 +112,7 @@ func (d FD) Names() (names []string, err error) {
 // ReadAt fills p, unless the file ends first.
 func (d FD) ReadAt(p []byte, off int64) (n int, err error) {
 	for more := 1; n < len(p) && more > 0 && err == nil; n += max(more, 0) {
-		err = Retry(func() (err error) {
-			more, err = unix.Pread(int(d), p[n:], off+int64(n))
-			return err
-		})
+		more, err = retryInt(func() (int, error) { return unix.Pread(int(d), p[n:], off+int64(n)) })
 	}
 	return n, err
 }
@@ -139,3 +135,30 @@ func (d FD) NextData(from, size int64) (start, end int64) {
 
 // Device returns the device that holds a file.
 func Device(st *unix.Stat_t) uint64 { return uint64(st.Dev) }
+
+// Xattrs calls fn with each extended attribute of d.
+func (d FD) Xattrs(fn func(name, value string)) error {
+	// Nearly all files have none, and asking for the size spares the kernel a buffer.
+	n, err := retryInt(func() (int, error) { return unix.Flistxattr(int(d), nil) })
+	if errors.Is(err, unix.ENOTSUP) || errors.Is(err, unix.ENOSYS) {
+		return nil
+	}
+	if err != nil || n == 0 {
+		return err
+	}
+	buf, _ := scratches.Get().(*scratch)
+	defer scratches.Put(buf)
+	n, err = retryInt(func() (int, error) { return unix.Flistxattr(int(d), buf[:]) })
+	if err != nil {
+		return err
+	}
+	for name := range strings.FieldsFuncSeq(string(buf[:n]), func(r rune) bool { return r == 0 }) {
+		n, err := retryInt(func() (int, error) { return unix.Fgetxattr(int(d), name, buf[:]) })
+		if err == nil {
+			fn(name, string(buf[:n]))
+		} else if !errors.Is(err, ErrNoXattr) {
+			return err
+		}
+	}
+	return nil
+}

@@ -79,11 +79,9 @@ func (a *applier) holdsFile(fd dirfd.FD, e *snapshot.Entry, strict bool) (bool, 
 // holdsDir does not mind missing entries: some kinds are never written.
 func (a *applier) holdsDir(at place, e *snapshot.Entry) (bool, error) {
 	fd, err := at.dir.OpenDir(at.name)
-	if err == nil {
-		defer fd.Close()
-	}
 	var names []string
 	if err == nil {
+		defer fd.Close()
 		names, err = list(fd, at.path)
 	}
 	if isAny(err, unix.EACCES) { // nobody can have put anything there

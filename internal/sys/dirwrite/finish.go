@@ -51,14 +51,8 @@ func (a *applier) discardHidden() error {
 	}
 	return inRuns(a, a.steps, func(c *dirfd.Cursor, s *step) error {
 		discard := func(d *directory, ending string) error {
-			fd, err := c.Dir(d.path)
-			if err == nil {
-				return a.discard(place{fd, a.hidden(s.path, ending), s.path})
-			}
-			if vanished(err) {
-				return nil
-			}
-			return failed("open", d.path, err)
+			name := a.hidden(s.path, ending)
+			return ifPresent(c, d.path, func(fd dirfd.FD) error { return a.discard(place{fd, name, s.path}) })
 		}
 		if s.staged {
 			if err := discard(s.dir, staged); err != nil {
@@ -82,14 +76,8 @@ func (a *applier) closeDirs(landed bool) error {
 		if !d.dirty && !a.plan.Exact {
 			continue
 		}
-		fd, err := c.Dir(d.path)
-		if vanished(err) {
-			continue
-		}
+		err := ifPresent(c, d.path, func(fd dirfd.FD) error { return a.closeDir(fd, d, landed) })
 		if err != nil {
-			return failed("open", d.path, err)
-		}
-		if err := a.closeDir(fd, d, landed); err != nil {
 			return err
 		}
 	}
@@ -135,14 +123,9 @@ func (a *applier) expectSyncs() []*directory {
 // syncDirs makes the steps so far durable.
 func (a *applier) syncDirs() error {
 	return a.sync.wait(inRuns(a, a.expectSyncs(), func(c *dirfd.Cursor, d *directory) error {
-		fd, err := c.Dir(d.path)
-		if vanished(err) {
-			return nil
-		}
-		if err != nil {
-			return failed("open", d.path, err)
-		}
-		d.dirty = d.managed // it may yet have to be closed
-		return a.sync.add(fd, fd, d.path)
+		return ifPresent(c, d.path, func(fd dirfd.FD) error {
+			d.dirty = d.managed // it may yet have to be closed
+			return a.sync.add(fd, fd, d.path)
+		})
 	}))
 }

@@ -1,6 +1,7 @@
 package dirwrite
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"slices"
@@ -28,21 +29,27 @@ func placeIn(dir dirfd.FD, dirPath, name string) place {
 // locate opens the directory that holds path. The root is "." in itself.
 func locate(c *dirfd.Cursor, path string) (place, error) {
 	parent, name := snapshot.Split(path)
-	if name == "" {
-		name = "."
-	}
 	dir, err := c.Dir(parent)
-	return place{dir, name, path}, failed("open", parent, err)
+	return place{dir, cmp.Or(name, "."), path}, failed("open", parent, err)
+}
+
+// ifPresent calls fn with the directory at path, unless that has vanished.
+func ifPresent(c *dirfd.Cursor, path string, fn func(dirfd.FD) error) error {
+	fd, err := c.Dir(path)
+	if vanished(err) {
+		return nil
+	}
+	if err != nil {
+		return failed("open", path, err)
+	}
+	return fn(fd)
 }
 
 func failed(op, path string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if path == "" {
-		path = "."
-	}
-	return &fs.PathError{Op: op, Path: path, Err: err}
+	return &fs.PathError{Op: op, Path: cmp.Or(path, "."), Err: err}
 }
 
 func isAny(err error, errnos ...unix.Errno) bool {
@@ -86,10 +93,7 @@ func (o ops) chmodAt(at place, perm uint32) error {
 }
 
 func (o ops) setTimes(at place, e *snapshot.Entry) error {
-	atime := e.Atime
-	if atime == (snapshot.Time{}) {
-		atime = e.Mtime
-	}
+	atime := cmp.Or(e.Atime, e.Mtime)
 	return o.do("set times", at.path, func() error {
 		a, errA := unix.TimeToTimespec(atime.Std())
 		m, errM := unix.TimeToTimespec(e.Mtime.Std())

@@ -57,19 +57,19 @@ func (a *applier) takeAdjustDir(c *dirfd.Cursor, s *step) error {
 		}
 	}
 	a.onUndo(s, func(c *dirfd.Cursor, _ place) error {
-		fd, err := c.Dir(s.path)
-		if err != nil {
-			return failed("open", s.path, err)
-		}
-		return a.setDirAttrs(fd, s.path, s.to.Xattrs, s.from.Xattrs, s.dir.oldPerm)
+		return a.setDirAttrs(c, s.path, s.to.Xattrs, s.from.Xattrs, s.dir.oldPerm)
 	})
-	return a.setDirAttrs(fd, s.path, s.from.Xattrs, s.to.Xattrs, s.to.Perm)
+	return a.setDirAttrs(c, s.path, s.from.Xattrs, s.to.Xattrs, s.to.Perm)
 }
 
 const accessList = "system.posix_acl_access"
 
 // setDirAttrs leaves the directory open to us until [applier.finish].
-func (a *applier) setDirAttrs(fd dirfd.FD, path string, from, to snapshot.Xattrs, perm uint32) error {
+func (a *applier) setDirAttrs(c *dirfd.Cursor, path string, from, to snapshot.Xattrs, perm uint32) error {
+	fd, err := c.Dir(path)
+	if err != nil {
+		return failed("open", path, err)
+	}
 	if err := a.setXattrs(fd, path, from, to); err != nil {
 		return err
 	}
@@ -104,12 +104,8 @@ func (a *applier) takeRemoveDir(at place, s *step) error {
 		if _, err := a.own(at, &s.from); err != nil {
 			return err
 		}
-		fd, err := c.Dir(s.path)
-		if err != nil {
-			return failed("open", s.path, err)
-		}
 		s.dir.managed = true
-		return a.setDirAttrs(fd, s.path, snapshot.Xattrs{}, s.from.Xattrs, s.dir.oldPerm)
+		return a.setDirAttrs(c, s.path, snapshot.Xattrs{}, s.from.Xattrs, s.dir.oldPerm)
 	})
 	return nil
 }
