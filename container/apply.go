@@ -7,9 +7,11 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/snapfs-go/snapfs/internal/sys/tarentry"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -136,6 +138,17 @@ func (p *plan) archive(w *tar.Writer) error {
 		}
 	}
 	return nil
+}
+
+// headerOf describes an entry as engines unpack it.
+func headerOf(path string, e snapshot.Entry) *tar.Header {
+	h := tarentry.Header(path, e)
+	for name, value := range e.Xattrs.All() {
+		if !strings.Contains(name, "=") {
+			h.PAXRecords[tarentry.XattrRecord+name] = value
+		}
+	}
+	return h
 }
 
 // upload unpacks what write archives at the container's root.

@@ -70,7 +70,7 @@ func (e *Engine) create(ctx context.Context, s Settings, name string) (string, e
 	if err := e.checkParts(ctx, s); err != nil {
 		return "", err
 	}
-	// The image goes by its name only while that still means the same.
+	// The image's name is used only while it still refers to the same image.
 	if s.Config.Image == "" {
 		s.Config.Image = s.Image
 	} else if img, err := e.api.ImageInspect(ctx, s.Config.Image); err != nil || img.ID != s.Image {
@@ -99,7 +99,7 @@ func (e *Engine) create(ctx context.Context, s Settings, name string) (string, e
 }
 
 // checkParts fails if the image or the network is missing. Docker would miss the
-// network only at the start, when the container's forerunner has gone.
+// network only at the start, when the container to be replaced is already gone.
 func (e *Engine) checkParts(ctx context.Context, s Settings) error {
 	_, err := e.api.ImageInspect(ctx, s.Image)
 	if cerrdefs.IsNotFound(err) {
@@ -113,7 +113,7 @@ func (e *Engine) checkParts(ctx context.Context, s Settings) error {
 	return err
 }
 
-// become makes c stand for a container of which nothing is indexed yet.
+// become points c at another container, and forgets what was indexed of the last.
 func (c *Container) become(ctx context.Context, name string) error {
 	if err := c.inspect(ctx, name); err != nil {
 		return err
@@ -127,16 +127,15 @@ func (c *Container) become(ctx context.Context, name string) error {
 
 func (c *Container) inspect(ctx context.Context, name string) error {
 	info, err := c.e.api.ContainerInspect(ctx, name)
-	if cerrdefs.IsNotFound(err) {
+	switch {
+	case cerrdefs.IsNotFound(err):
 		return fmt.Errorf("%w: %s", ErrGone, name)
-	}
-	if err == nil && (info.ContainerJSONBase == nil || info.State == nil || info.Config == nil || info.HostConfig == nil) {
+	case err != nil:
+	case info.ContainerJSONBase == nil, info.State == nil, info.Config == nil, info.HostConfig == nil:
 		err = errors.New("the engine's answer is incomplete")
-	}
-	if err == nil && info.State.Paused {
+	case info.State.Paused:
 		return fmt.Errorf("%w\nRun \"docker unpause %s\"", ErrPaused, strings.TrimPrefix(info.Name, "/"))
-	}
-	if err == nil {
+	default:
 		c.info = info
 	}
 	return c.e.explain(ctx, "inspect the container "+name, err)

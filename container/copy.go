@@ -3,6 +3,7 @@ package container
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -25,11 +26,8 @@ func (c *Container) Copy() (snapshot.Entry, error) {
 
 // CopyIn makes the indexed copy of the workspace equal to tree, and gives its
 // files to user. Only what differs is sent; begin is called first if anything does.
-func (c *Container) CopyIn(ctx context.Context, tree snapshot.Entry, user string, begin func() error) error {
-	return c.e.explain(ctx, "copy the workspace into the container "+c.Settings.Name, c.copyIn(ctx, tree, user, begin))
-}
-
-func (c *Container) copyIn(ctx context.Context, tree snapshot.Entry, user string, begin func() error) error {
+func (c *Container) CopyIn(ctx context.Context, tree snapshot.Entry, user string, begin func() error) (err error) {
+	defer func() { err = c.e.explain(ctx, "copy the workspace into the container "+c.Settings.Name, err) }()
 	if err := c.findMounts(ctx); err != nil {
 		return err
 	}
@@ -80,10 +78,7 @@ func (c *Container) RemoveCopy(ctx context.Context) error {
 // lookUpUser reads a user as the engine does: a name or a number, perhaps with a
 // group, and by default the container's own.
 func (c *Container) lookUpUser(ctx context.Context, user string) (uid, gid uint32, err error) {
-	if user == "" {
-		user = c.info.Config.User
-	}
-	name, group, _ := strings.Cut(user, ":")
+	name, group, _ := strings.Cut(cmp.Or(user, c.info.Config.User), ":")
 	if name == "" || name == "root" {
 		return 0, 0, nil
 	}
@@ -92,7 +87,11 @@ func (c *Container) lookUpUser(ctx context.Context, user string) (uid, gid uint3
 		return uint32(n), err == nil
 	}
 	var passwd bytes.Buffer
-	if err := c.readFile(ctx, "etc/passwd", &passwd); err != nil {
+	err = newFetcher(ctx, c, c.id, nil).read("etc/passwd", func(_ string, _ *tar.Header, r io.Reader) error {
+		_, err := passwd.ReadFrom(r)
+		return err
+	})
+	if err != nil {
 		return 0, 0, err
 	}
 	uid, found := number(name)
@@ -110,11 +109,4 @@ func (c *Container) lookUpUser(ctx context.Context, user string) (uid, gid uint3
 		gid = n
 	}
 	return uid, gid, nil
-}
-
-func (c *Container) readFile(ctx context.Context, path string, into *bytes.Buffer) error {
-	return newFetcher(ctx, c, c.id, nil).read(path, func(_ string, _ *tar.Header, r io.Reader) error {
-		_, err := into.ReadFrom(r)
-		return err
-	})
 }

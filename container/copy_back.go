@@ -1,8 +1,6 @@
 package container
 
-import (
-	"github.com/snapfs-go/snapfs/snapshot"
-)
+import "github.com/snapfs-go/snapfs/snapshot"
 
 // sameInCopy compares what survives the way into a container and back.
 func sameInCopy(a, b snapshot.Entry) bool {
@@ -59,7 +57,7 @@ func (m *CopyBack) entry(path string, was, now, ours, parent snapshot.Entry) (ne
 		}
 		return m.dir(path, was, now, ours)
 	case !now.Exists() && was.IsDir() && ours.IsDir():
-		// What the workspace alone has in it keeps it.
+		// The directory stays if it holds files that only the workspace has.
 		if next, err = m.dir(path, was, now, ours); next.Content.IsZero() {
 			next = snapshot.Entry{}
 		}
@@ -77,7 +75,7 @@ func (m *CopyBack) entry(path string, was, now, ours, parent snapshot.Entry) (ne
 		}
 	}
 	if now.IsDir() {
-		// If the workspace has dropped it, only new work in it brings it back.
+		// A directory that the workspace deleted comes back only if the copy changed something in it.
 		if next, err = m.dir(path, was, now, holding(next, snapshot.Entry{})); err != nil || was.IsDir() && next.Content.IsZero() {
 			return ours, err
 		}

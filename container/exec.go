@@ -252,15 +252,10 @@ func (c *Container) whyNot(ctx context.Context, cmd Command) (int, error) {
 	} else if strings.Contains(name, "/") {
 		places = dir
 	}
+	status, why := exitNotFound, "command not found"
 	if slices.ContainsFunc(strings.Split(places, ":"), func(place string) bool { return has(path.Join(place, name)) }) {
-		complain(cmd.Stderr, name, "cannot be executed")
-		return exitCannotRun, nil
+		status, why = exitCannotRun, "cannot be executed"
 	}
-	complain(cmd.Stderr, name, "command not found")
-	return exitNotFound, nil
-}
-
-// complain says why the program with that name did not start.
-func complain(stderr io.Writer, name, why string) {
-	fmt.Fprintln(stderr, "snapfs:", phrase.Message(fmt.Errorf("%s: %s in the container", phrase.Quote(name), why)))
+	fmt.Fprintln(cmd.Stderr, "snapfs:", phrase.Message(fmt.Errorf("%s: %s in the container", phrase.Quote(name), why)))
+	return status, nil
 }

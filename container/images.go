@@ -77,16 +77,16 @@ func (e *Engine) commit(ctx context.Context, trees *snapshot.Store, s Settings, 
 	if err := twin.apply(ctx, p); err != nil {
 		return err
 	}
-	opts := container.CommitOptions{Reference: name, Config: &container.Config{}}
-	entrypoint, command := []string{}, []string{}
-	if config := original.Config; config != nil {
-		entrypoint, command = append(entrypoint, config.Entrypoint...), append(command, config.Cmd...)
-		opts.Config.Healthcheck = config.Healthcheck
+	config := &container.Config{Entrypoint: []string{}, Cmd: []string{}}
+	if original.Config != nil {
+		config.Entrypoint = append(config.Entrypoint, original.Config.Entrypoint...)
+		config.Cmd = append(config.Cmd, original.Config.Cmd...)
+		config.Healthcheck = original.Config.Healthcheck
 	}
-	// Docker goes by the one and Podman by the other.
-	opts.Config.Entrypoint, opts.Config.Cmd = entrypoint, command
+	// Docker reads the command from Config, and Podman from Changes.
+	opts := container.CommitOptions{Reference: name, Config: config}
 	if e.podman {
-		opts.Changes = []string{instruction("ENTRYPOINT", entrypoint) + "\n" + instruction("CMD", command)}
+		opts.Changes = []string{instruction("ENTRYPOINT", config.Entrypoint) + "\n" + instruction("CMD", config.Cmd)}
 	}
 	_, err = e.api.ContainerCommit(ctx, id, opts)
 	return err

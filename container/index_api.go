@@ -51,7 +51,7 @@ func (n *changed) find(path string) *changed {
 
 // scanAPI builds the upper tree from the engine's list of changed paths. The
 // list is cumulative, so each path is asked whether it changed again.
-func (c *Container) scanAPI(ctx context.Context, x *index) (err error) {
+func (c *Container) scanAPI(ctx context.Context, x *index) error {
 	list, err := c.e.api.ContainerDiff(ctx, c.id)
 	if err != nil {
 		return err
@@ -72,8 +72,11 @@ func (c *Container) scanAPI(ctx context.Context, x *index) (err error) {
 	}
 	x.stats, x.heavy = s.stats, s.heavy
 	image := &apiImage{fetcher: newFetcher(ctx, c, "", top)}
-	defer func() { err = errors.Join(err, image.close()) }()
-	return c.advance(x, upper, image)
+	err = c.advance(x, upper, image)
+	if image.id != "" {
+		err = errors.Join(err, c.e.discard(context.WithoutCancel(ctx), image.id, true))
+	}
+	return err
 }
 
 type apiScan struct {
@@ -158,13 +161,6 @@ func (a *apiImage) open() (err error) {
 		a.id, err = a.c.e.create(a.ctx, s, s.Name)
 	}
 	return err
-}
-
-func (a *apiImage) close() error {
-	if a.id == "" {
-		return nil
-	}
-	return a.c.e.discard(context.WithoutCancel(a.ctx), a.id, true)
 }
 
 func (a *apiImage) entry(path string) (e snapshot.Entry, err error) {

@@ -1,8 +1,6 @@
 package container
 
-import (
-	"github.com/snapfs-go/snapfs/snapshot"
-)
+import "github.com/snapfs-go/snapfs/snapshot"
 
 // root is the root of every layer's trees. Its own attributes are not tracked.
 func root() snapshot.Entry { return snapshot.Entry{Type: snapshot.TypeDir, Perm: 0o755} }

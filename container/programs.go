@@ -59,10 +59,8 @@ func machineCode(arch, program string) (elf.Machine, []byte) {
 	return elf.EM_NONE, nil
 }
 
-func words(instructions ...uint32) (code []byte) {
-	for _, word := range instructions {
-		code = binary.LittleEndian.AppendUint32(code, word)
-	}
+func words(instructions ...uint32) []byte {
+	code, _ := binary.Append(nil, binary.LittleEndian, instructions) // numbers always encode
 	return code
 }
 

@@ -1,7 +1,6 @@
 package container
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/base64"
@@ -129,6 +128,6 @@ func credentials(ctx context.Context, server string, getenv func(string) string)
 	if err != nil {
 		return login, fmt.Errorf("the saved login for %s: %w", server, err)
 	}
-	user, password, _ := bytes.Cut(plain, []byte(":"))
-	return registry.AuthConfig{ServerAddress: server, Username: string(user), Password: string(password), IdentityToken: saved.IdentityToken}, nil
+	user, password, _ := strings.Cut(string(plain), ":")
+	return registry.AuthConfig{ServerAddress: server, Username: user, Password: password, IdentityToken: saved.IdentityToken}, nil
 }

@@ -48,7 +48,7 @@ func (d *database) Create(ctx context.Context, resourceID, source string) (ref s
 	ref.ID, ref.ResourceID = rand.Text(), resourceID
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.open[ref.ID] = newTransaction(c)
+	d.open[ref.ID] = &transaction{conn: c, marks: []mark{newMark(0)}}
 	return ref, nil
 }
 

@@ -59,12 +59,8 @@ func openPostgres(ctx context.Context, address string) (_ conn, public string, e
 	if err != nil { // its text holds the address
 		return nil, "", api.Errorf(api.ErrInvalid, "the parameters of %s cannot be used\nCheck their values, and the files that they name.", public)
 	}
-	if config.ConnectTimeout == 0 {
-		config.ConnectTimeout = connectWait
-	}
-	if config.RuntimeParams["application_name"] == "" {
-		config.RuntimeParams["application_name"] = "snapfs"
-	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectWait)
+	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "snapfs")
 	config.RuntimeParams["client_encoding"] = "UTF8"
 	// By default a cancelled statement would cost the connection, and so the sandbox.
 	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {

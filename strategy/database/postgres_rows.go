@@ -3,6 +3,7 @@ package database
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -88,12 +89,8 @@ func (c postgresConn) executeCounting(ctx context.Context, s statement) (out res
 // replacedTables returns the tables that have gone or got other storage by this
 // connection's doing, which its locks tell.
 func (c postgresConn) replacedTables(ctx context.Context, before, after map[string]postgresTable) (replaced []postgresTable, err error) {
-	changed := map[string]postgresTable{}
-	for id, table := range before {
-		if after[id].storage != table.storage {
-			changed[id] = table
-		}
-	}
+	changed := maps.Clone(before)
+	maps.DeleteFunc(changed, func(id string, table postgresTable) bool { return after[id].storage == table.storage })
 	if len(changed) == 0 {
 		return nil, nil
 	}

@@ -178,19 +178,16 @@ func (c *sqliteConn) run(ctx context.Context, s statement, readOnly bool) (resul
 func (c *sqliteConn) refuseRollback(s statement) error {
 	const opcode, p2, p5, rollback = 1, 3, 6, 1
 	first := s.tokens[max(0, slices.IndexFunc(s.tokens, func(t token) bool { return t.kind == word }))]
-	program, _, err := c.db.Prepare("EXPLAIN " + s.text[first.start:])
-	if err != nil {
-		return c.explain(err)
+	found := false
+	err := c.query("EXPLAIN "+s.text[first.start:], func(row *sqlite3.Stmt) {
+		op := row.ColumnText(opcode)
+		found = found || strings.HasPrefix(op, "Halt") && row.ColumnInt(p2) == rollback || op == "VUpdate" && row.ColumnInt(p5) == rollback
+	})
+	if found {
+		return api.Errorf(api.ErrInvalid,
+			"the statement could end the transaction, by OR ROLLBACK, a table's ON CONFLICT ROLLBACK or a trigger's RAISE(ROLLBACK)\nWrite INSERT OR ABORT or UPDATE OR ABORT, and have triggers RAISE(ABORT).")
 	}
-	defer program.Close()
-	for program.Step() {
-		op := program.ColumnText(opcode)
-		if strings.HasPrefix(op, "Halt") && program.ColumnInt(p2) == rollback || op == "VUpdate" && program.ColumnInt(p5) == rollback {
-			return api.Errorf(api.ErrInvalid,
-				"the statement could end the transaction, by OR ROLLBACK, a table's ON CONFLICT ROLLBACK or a trigger's RAISE(ROLLBACK)\nWrite INSERT OR ABORT or UPDATE OR ABORT, and have triggers RAISE(ABORT).")
-		}
-	}
-	return c.explain(program.Err())
+	return err
 }
 
 func collect(stmt *sqlite3.Stmt, out *result) error {

@@ -15,10 +15,6 @@ import (
 
 type sqliteTable struct{ schema, name string }
 
-func (t sqliteTable) String() string { return quoteName(t.schema) + "." + quoteName(t.name) }
-
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-
 // sqliteEffects gathers what SQLite's callbacks tell of one statement.
 type sqliteEffects struct {
 	rows  map[sqliteTable]int64
@@ -109,7 +105,8 @@ func (c *sqliteConn) rowsChanged(ctx context.Context, whole wholeTable, direct i
 }
 
 func (c *sqliteConn) count(t sqliteTable) (rows int64, err error) {
-	err = c.query("SELECT count(*) FROM "+t.String(), func(row *sqlite3.Stmt) { rows = row.ColumnInt64(0) })
+	sql := "SELECT count(*) FROM " + sqlite3.QuoteIdentifier(t.schema) + "." + sqlite3.QuoteIdentifier(t.name)
+	err = c.query(sql, func(row *sqlite3.Stmt) { rows = row.ColumnInt64(0) })
 	return rows, err
 }
 

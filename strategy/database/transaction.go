@@ -1,6 +1,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -50,8 +51,6 @@ type mark struct {
 
 func newMark(changes int) mark { return mark{"snapfs_" + rand.Text(), changes} }
 
-func newTransaction(c conn) *transaction { return &transaction{conn: c, marks: []mark{newMark(0)}} }
-
 const startAgain = "Remove it with \"snapfs rm\", and make another."
 
 func lost(why string) error {
@@ -64,9 +63,10 @@ func (t *transaction) lose(err error) error {
 	return err
 }
 
-// must runs statements without which the state of the sandbox is unknown.
-func (t *transaction) must(sql string) error {
-	if err := t.conn.control(sql); err != nil {
+// must takes the outcome of a step without which the state of the sandbox is
+// unknown. If that failed, the sandbox is lost.
+func (t *transaction) must(err error) error {
+	if err != nil {
 		return t.lose(lost(err.Error()))
 	}
 	return nil
@@ -92,7 +92,7 @@ func (t *transaction) attempt(fn func() (keep bool, err error)) error {
 	if first {
 		begin, undo = "BEGIN; "+statementSavepoint, "ROLLBACK"
 	}
-	if err := t.must(begin); err != nil {
+	if err := t.must(t.conn.control(begin)); err != nil {
 		return err
 	}
 	keep, failure := fn()
@@ -103,12 +103,9 @@ func (t *transaction) attempt(fn func() (keep bool, err error)) error {
 		return t.lose(lost(errors.Join(errors.New("the database ended its transaction"), failure).Error()))
 	}
 	if keep && failure == nil {
-		return t.must("RELEASE " + statementSavepoint)
+		return t.must(t.conn.control("RELEASE " + statementSavepoint))
 	}
-	if err := t.must(undo); err != nil {
-		return err
-	}
-	return failure
+	return cmp.Or(t.must(t.conn.control(undo)), failure)
 }
 
 func (t *transaction) run(ctx context.Context, s statement, readOnly bool) (out result, err error) {
@@ -129,8 +126,8 @@ func notAQuery() error {
 }
 
 func (t *transaction) diff() (strategy.DiffView, error) {
-	if err := t.conn.ping(); err != nil {
-		return strategy.DiffView{}, t.lose(lost(err.Error()))
+	if err := t.must(t.conn.ping()); err != nil {
+		return strategy.DiffView{}, err
 	}
 	return strategy.DiffView{Changes: append([]strategy.Change{}, t.changes...)}, nil
 }
@@ -146,7 +143,7 @@ func (t *transaction) commit(ctx context.Context) (strategy.DiffView, error) {
 	switch err = t.conn.control("COMMIT"); {
 	case err == nil:
 		t.changes, t.marks = nil, []mark{newMark(0)}
-		return view, t.reset()
+		return view, t.must(t.conn.reset(nil))
 	case t.conn.inTransaction():
 	case t.conn.ping() == nil:
 		err = t.lose(lost("the database refused the commit: " + err.Error()))
@@ -171,7 +168,7 @@ func (t *transaction) checkpoint() (string, error) {
 	}
 	m := newMark(len(t.changes))
 	t.marks = append(t.marks, m)
-	return m.id, t.must("SAVEPOINT " + m.id)
+	return m.id, t.must(t.conn.control("SAVEPOINT " + m.id))
 }
 
 func (t *transaction) restore(id string) error {
@@ -190,15 +187,8 @@ func (t *transaction) restore(id string) error {
 
 // goBack runs the rollback that leaves only t.changes.
 func (t *transaction) goBack(rollback string) error {
-	if err := t.must(rollback); err != nil {
+	if err := t.must(t.conn.control(rollback)); err != nil {
 		return err
 	}
-	return t.reset()
-}
-
-func (t *transaction) reset() error {
-	if err := t.conn.reset(t.changes); err != nil {
-		return t.lose(lost(err.Error()))
-	}
-	return nil
+	return t.must(t.conn.reset(t.changes))
 }

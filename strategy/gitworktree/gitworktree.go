@@ -5,13 +5,18 @@
 package gitworktree
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
@@ -55,7 +60,7 @@ func (driver) Create(ctx context.Context, spec strategy.DirSpec, _ snapshot.Entr
 	if err := os.WriteFile(claim, []byte(commit+"\n"+repo), 0o600); err != nil {
 		return err
 	}
-	// Apart from adding the worktree, so that a failure shows whose the branch is.
+	// The branch is made in a step of its own: if that fails, it is not ours to delete.
 	if _, err := git(context.WithoutCancel(ctx), spec.Source, "branch", "--no-track", branchOf(spec), commit); err != nil {
 		return errors.Join(api.Errorf(api.ErrInvalid, "%w\nChoose another --name.", err), os.Remove(claim))
 	}
@@ -163,4 +168,28 @@ func (driver) Remove(ctx context.Context, spec strategy.DirSpec) error {
 		notify.Notef(ctx, "deleted the branch %s; \"git branch NAME %.12s\" brings its commits back", branchOf(spec), last)
 	}
 	return nil
+}
+
+// git runs a command in dir, with the user's settings but none of their hooks,
+// and returns what it printed.
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	quiet := []string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
+	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
+	cmd.Dir = dir
+	// The store's owner may have been started from a hook of another repository.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
+	}), "GIT_TERMINAL_PROMPT=0")
+	// The whole group, and gently, so that git drops its locks.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
+	cmd.WaitDelay = 5 * time.Second
+	out, err := cmd.Output()
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+		err = errors.Join(ctx.Err(), fmt.Errorf("git failed: %s", bytes.TrimSpace(exit.Stderr)))
+	}
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
 }

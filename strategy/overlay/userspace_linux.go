@@ -44,22 +44,19 @@ func (userspace) Available() error {
 	return fuseconn.Available()
 }
 
+// Create refuses a tree that fuse-overlayfs would show with files missing.
 func (u userspace) Create(ctx context.Context, spec strategy.DirSpec, tree snapshot.Entry) error {
-	if err := refuseWhiteouts(spec.Trees, tree); err != nil {
-		return err
-	}
-	return u.layers.Create(ctx, spec, tree)
-}
-
-// refuseWhiteouts fails for a tree that fuse-overlayfs would show with files missing.
-func refuseWhiteouts(trees *snapshot.Store, tree snapshot.Entry) error {
-	return trees.Walk(tree, "", func(path string, e snapshot.Entry) error {
+	err := spec.Trees.Walk(tree, "", func(path string, e snapshot.Entry) error {
 		if path == "" || !strings.HasPrefix(e.Name, ".wh.") {
 			return nil
 		}
 		return api.Errorf(api.ErrUnsupported,
 			"fuse-overlayfs takes %s for a mark of deletion\nLeave it out with --exclude '.wh.*', or choose another --strategy.", phrase.Quote(path))
 	})
+	if err != nil {
+		return err
+	}
+	return u.layers.Create(ctx, spec, tree)
 }
 
 func (u userspace) Mount(ctx context.Context, spec strategy.DirSpec) error {

@@ -87,10 +87,7 @@ func testEscapes(b *sandbox) {
 
 	// Nor may the other calls follow a symlink that stands where files belong.
 	b.edit(tree{"docs": link(outside), "README": link(outside + "/secret")})
-	id := b.checkpoint()
-	b.rollback()
-	b.restore(id)
-	b.commit()
+	b.restoreAndCommit()
 	b.edit(tree{"docs/secret": text("inside\n"), "README": text("inside\n")})
 	b.commit()
 	wantTree(b.t, "a directory outside the sandbox", outside, untouched)
@@ -111,10 +108,7 @@ func testDirectChanges(b *sandbox) {
 	b.edit(tree{"docs": text("was a directory\n"), "README/inside": text("was a file\n"), "link": text("README"), "empty": link("src")})
 	b.edit(tree{"src": nil})
 	b.edit(tree{"src/lib/one": text("one\n"), "src/new": text("new\n"), "src.txt": text("sorts before src/\n")})
-	id := b.checkpoint()
-	b.rollback()
-	b.restore(id)
-	b.commit()
+	b.restoreAndCommit()
 }
 
 func testOddNames(b *sandbox) {
@@ -123,10 +117,7 @@ func testOddNames(b *sandbox) {
 			b.write("odd/"+name, name)
 		}
 	}
-	id := b.checkpoint()
-	b.rollback()
-	b.restore(id)
-	b.commit()
+	b.restoreAndCommit()
 	b.edit(tree{"odd": nil})
 	b.commit()
 }

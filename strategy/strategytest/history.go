@@ -121,10 +121,7 @@ func testConcurrent(b *sandbox) {
 			b.t.Run(fmt.Sprint(i), func(t *testing.T) {
 				b := b.another(t)
 				b.write("mine", fmt.Sprint(i))
-				id := b.checkpoint()
-				b.rollback()
-				b.restore(id)
-				b.commit()
+				b.restoreAndCommit()
 			})
 		})
 	}

@@ -261,3 +261,12 @@ func (b *sandbox) commit() {
 	b.base = now
 	b.check("Commit")
 }
+
+// restoreAndCommit commits the present state after a round trip through a checkpoint.
+func (b *sandbox) restoreAndCommit() {
+	b.t.Helper()
+	id := b.checkpoint()
+	b.rollback()
+	b.restore(id)
+	b.commit()
+}

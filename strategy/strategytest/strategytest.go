@@ -87,18 +87,12 @@ func Run(t *testing.T, open func(t *testing.T) strategy.Strategy, options ...Opt
 // executable, class may be empty.
 func Plugin(t *testing.T, module, class string, options ...Option) {
 	dir, err := os.Getwd()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	c, err := settings.NewCustom(dir, module, class, configure(options).python)
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	// One process serves all the subtests, as it serves all sandboxes in use.
 	p, err := plugin.Open(t.Context(), filepath.Base(c.Module), c, plugin.Options{Dir: t.TempDir()})
-	if err != nil {
-		t.Fatal(err)
-	}
+	must(t, err)
 	t.Cleanup(func() { p.Close() })
 	Run(t, func(*testing.T) strategy.Strategy { return p }, options...)
 }

@@ -63,11 +63,6 @@ func (c *catalog) locate(avoid map[id]bool) map[cas.Hash]location {
 	return where
 }
 
-// same reports whether both catalogs were made from the same indexes.
-func (c *catalog) same(o *catalog) bool {
-	return slices.EqualFunc(c.indexes, o.indexes, func(a, b *index) bool { return a.id == b.id })
-}
-
 func (r *Remote) loadCatalog(ctx context.Context) (c *catalog, err error) {
 	for range relists {
 		if c, err = r.listCatalog(ctx); !errors.Is(err, blob.ErrAbsent) {
@@ -122,7 +117,7 @@ func (r *Remote) listCatalog(ctx context.Context) (*catalog, error) {
 	return c, nil
 }
 
-// listIDs returns the sizes of a folder's blobs. It leaves strangers alone.
+// listIDs returns the sizes of a folder's blobs. It skips names that are not ids.
 func (r *Remote) listIDs(ctx context.Context, folder string) (map[id]int64, error) {
 	infos, err := r.blobs.List(ctx, folder)
 	sizes := map[id]int64{}
@@ -148,7 +143,7 @@ func (r *Remote) readIndex(ctx context.Context, x *index) (damaged bool, err err
 		return false, err
 	}
 	if x.packs, ok = decodeIndex(data); ok {
-		r.remember(ctx, x.id, data)
+		_ = r.cache.Put(ctx, x.id.String(), data) // without its cache a transfer is only slower
 	}
 	return !ok, nil
 }
@@ -159,15 +154,11 @@ func (r *Remote) writeIndex(ctx context.Context, packs []*pack) (*index, error) 
 	if err := r.blobs.Put(ctx, indexKey(x.id), data); err != nil {
 		return nil, err
 	}
-	r.remember(ctx, x.id, data)
+	_ = r.cache.Put(ctx, x.id.String(), data) // as in readIndex
 	return x, nil
 }
 
-// remember and pruneCache may fail: without its cache a transfer is only slower.
-func (r *Remote) remember(ctx context.Context, i id, data []byte) {
-	_ = r.cache.Put(ctx, i.String(), data)
-}
-
+// pruneCache drops the cached indexes that the remote no longer lists. It may fail.
 func (r *Remote) pruneCache(ctx context.Context, listed map[id]int64) {
 	cached, _ := r.cache.List(ctx, "")
 	for _, info := range cached {

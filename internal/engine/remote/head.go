@@ -68,7 +68,9 @@ func (r *Remote) writeHead(ctx context.Context, name string, old blob.Version, h
 
 // Head returns the head of a sandbox that has been pushed.
 func (r *Remote) Head(ctx context.Context, name string) (Head, error) {
-	if err := r.open(ctx); err != nil {
+	if err := r.checkFormat(ctx); errors.Is(err, blob.ErrAbsent) {
+		return Head{}, api.Errorf(api.ErrNotFound, "nothing has been pushed there\nCheck the URL.")
+	} else if err != nil {
 		return Head{}, err
 	}
 	head, version, err := r.readHead(ctx, name)

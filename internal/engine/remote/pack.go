@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -86,9 +85,9 @@ type packError struct {
 
 func (e *packError) Error() string {
 	if e.gone {
-		return fmt.Sprintf("%s has gone from the remote", packKey(e.pack))
+		return packKey(e.pack) + " has gone from the remote"
 	}
-	return fmt.Sprintf("%s on the remote is damaged", packKey(e.pack))
+	return packKey(e.pack) + " on the remote is damaged"
 }
 
 // download reads some objects of a pack, given in order, in one request. It

@@ -49,11 +49,12 @@ func (r *Remote) Pull(ctx context.Context, head Head, known cas.Hash, trace Trac
 			return p.moved, err
 		}
 		// Perhaps a push has merged packs since they were listed.
-		last := c
+		last := c.indexes
 		if c, err = r.loadCatalog(ctx); err != nil {
 			return p.moved, err
 		}
-		if relisted++; !isBad && c.same(last) || relisted > relists {
+		same := slices.EqualFunc(last, c.indexes, func(a, b *index) bool { return a.id == b.id })
+		if relisted++; !isBad && same || relisted > relists {
 			return p.moved, errLost(append(damaged, c.lost...))
 		}
 	}

@@ -92,15 +92,6 @@ func (r *Remote) checkFormat(ctx context.Context) error {
 	return nil
 }
 
-// open is checkFormat for a reader.
-func (r *Remote) open(ctx context.Context) error {
-	err := r.checkFormat(ctx)
-	if errors.Is(err, blob.ErrAbsent) {
-		return api.Errorf(api.ErrNotFound, "nothing has been pushed there\nCheck the URL.")
-	}
-	return err
-}
-
 // CheckDir fails for a directory that is in use for something else, where a
 // push would scatter its files among the user's.
 func CheckDir(dir string) error {

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"io/fs"
 	"maps"
 	"path"
 	"slices"
@@ -32,21 +33,16 @@ func likelySecret(name string) bool {
 // accepts, in the checkpoints from head back to known. Deleted ones count.
 func secrets(trees *snapshot.Store, head *snapshot.Checkpoint, known cas.Hash, sent func(cas.Hash) bool) ([]string, error) {
 	found, seen := map[string]bool{}, map[cas.Hash]bool{}
-	var search func(dir string, e snapshot.Entry) error
-	search = func(dir string, e snapshot.Entry) error {
-		if seen[e.Content] {
-			return nil
+	search := func(path string, e snapshot.Entry) error {
+		switch {
+		case e.IsDir() && seen[e.Content]:
+			return fs.SkipDir
+		case e.IsDir():
+			seen[e.Content] = true
+		case !e.Content.IsZero() && likelySecret(e.Name) && sent(e.Content):
+			found[path] = true
 		}
-		seen[e.Content] = true
-		entries, err := trees.List(e)
-		for i := 0; err == nil && i < len(entries); i++ {
-			if e := entries[i]; e.IsDir() {
-				err = search(snapshot.Join(dir, e.Name), e)
-			} else if !e.Content.IsZero() && likelySecret(e.Name) && sent(e.Content) {
-				found[snapshot.Join(dir, e.Name)] = true
-			}
-		}
-		return err
+		return nil
 	}
 	for c, err := range trees.History(head) {
 		if err != nil {
@@ -55,7 +51,7 @@ func secrets(trees *snapshot.Store, head *snapshot.Checkpoint, known cas.Hash, s
 			break
 		}
 		for _, tree := range c.Trees() {
-			if err := search("", tree); err != nil {
+			if err := trees.Walk(tree, "", search); err != nil {
 				return nil, err
 			}
 		}

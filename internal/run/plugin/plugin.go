@@ -75,10 +75,6 @@ func (p *Plugin) Close() error {
 	return nil
 }
 
-func methods() []string {
-	return []string{"create", "read", "write", "diff", "commit", "rollback", "checkpoint", "restore_checkpoint", "cleanup"}
-}
-
 // start makes a process and shakes hands. It checks each time, since the
 // plugin's files may have changed.
 func (p *Plugin) start(ctx context.Context) error {
@@ -90,7 +86,7 @@ func (p *Plugin) start(ctx context.Context) error {
 		return api.Errorf(api.ErrUnavailable, "the strategy %s cannot start: %w\nCheck [sandbox.custom_strategies.%s] in your settings.", p.name, err, p.name)
 	}
 	hello := params{"protocol": protocol, "name": p.name, "class": p.custom.Class, "dir": rawtext.Text(p.opts.Dir)}
-	var missing []string
+	missing := []string{"create", "read", "write", "diff", "commit", "rollback", "checkpoint", "restore_checkpoint", "cleanup"}
 	err = p.exchange(ctx, max(p.custom.Timeout, minStartTimeout), "initialize", hello, func(raw json.RawMessage) error {
 		var answer struct {
 			Protocol int      `json:"protocol"`
@@ -102,7 +98,7 @@ func (p *Plugin) start(ctx context.Context) error {
 		if answer.Protocol != protocol {
 			return fmt.Errorf("it speaks protocol %d, and this snapfs speaks %d", answer.Protocol, protocol)
 		}
-		missing = slices.DeleteFunc(methods(), func(m string) bool { return slices.Contains(answer.Methods, m) })
+		missing = slices.DeleteFunc(missing, func(m string) bool { return slices.Contains(answer.Methods, m) })
 		return nil
 	})
 	if err == nil && len(missing) > 0 {

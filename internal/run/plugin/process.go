@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"os/exec"
-	"sync"
 	"syscall"
 	"time"
 )
@@ -29,7 +28,7 @@ type process struct {
 
 	stdin, stdout *os.File
 	lines         *bufio.Reader
-	stderr        tail
+	stderr        tail // read only once exited is closed
 	lastID        int64
 }
 
@@ -115,25 +114,18 @@ func (p *process) kill() {
 }
 
 // tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	data []byte
-}
+type tail []byte
 
 func (t *tail) Write(b []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.data = append(t.data, b[max(0, len(b)-maxMessage):]...)
-	t.data = t.data[max(0, len(t.data)-maxMessage):]
+	data := append(*t, b[max(0, len(b)-maxMessage):]...)
+	*t = data[max(0, len(data)-maxMessage):]
 	return len(b), nil
 }
 
 // quote returns the text as lines of an error, or "" if there is none.
 func (t *tail) quote() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if blank(t.data) {
+	if blank(*t) {
 		return ""
 	}
-	return "Its standard error ends:\n  " + printable(string(t.data)) + "\n"
+	return "Its standard error ends:\n  " + printable(string(*t)) + "\n"
 }

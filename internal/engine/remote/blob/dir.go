@@ -1,6 +1,7 @@
 package blob
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -31,36 +32,36 @@ func (d Dir) path(key string) string { return filepath.Join(string(d), key) }
 // Close implements [Store].
 func (Dir) Close() {}
 
-func (d Dir) open(key string) (*os.File, int64, error) {
+// read returns the part of a blob that span picks, given the blob's size.
+func (d Dir) read(key string, span func(size int64) (offset, length int64, ok bool)) ([]byte, error) {
 	// Without O_NONBLOCK, a FIFO in a blob's place would hang the caller.
 	f, err := os.OpenFile(d.path(key), os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, 0, fmt.Errorf("%s is %w", key, ErrAbsent)
+		return nil, fmt.Errorf("%s is %w", key, ErrAbsent)
 	} else if err != nil {
-		return nil, 0, err
+		return nil, err
 	}
+	defer f.Close()
 	info, err := f.Stat()
-	if err == nil && !info.Mode().IsRegular() {
-		err = fmt.Errorf("%s is not a regular file", f.Name())
-	}
 	if err != nil {
-		return nil, 0, errors.Join(err, f.Close())
+		return nil, err
 	}
-	return f, info.Size(), nil
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", f.Name())
+	}
+	offset, length, ok := span(info.Size())
+	if !ok {
+		return nil, fmt.Errorf("%s is %w", key, ErrSize)
+	}
+	data := make([]byte, length)
+	_, err = io.ReadFull(io.NewSectionReader(f, offset, length), data)
+	return data, err
 }
 
 // Get implements [Store].
 func (d Dir) Get(ctx context.Context, key string, limit int64) ([]byte, Version, error) {
-	f, size, err := d.open(key)
+	data, err := d.read(key, func(size int64) (int64, int64, bool) { return 0, size, size <= limit })
 	if err != nil {
-		return nil, "", err
-	}
-	defer f.Close()
-	if size > limit {
-		return nil, "", fmt.Errorf("%s is %w", key, ErrSize)
-	}
-	data := make([]byte, size)
-	if _, err := io.ReadFull(f, data); err != nil {
 		return nil, "", err
 	}
 	return data, Version(cas.Sum(data).String()), ctx.Err()
@@ -68,19 +69,8 @@ func (d Dir) Get(ctx context.Context, key string, limit int64) ([]byte, Version,
 
 // GetRange implements [Store].
 func (d Dir) GetRange(ctx context.Context, key string, offset, length int64) ([]byte, error) {
-	f, size, err := d.open(key)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	if offset+length > size {
-		return nil, fmt.Errorf("%s is %w", key, ErrSize)
-	}
-	data := make([]byte, length)
-	if _, err := f.ReadAt(data, offset); err != nil {
-		return nil, err
-	}
-	return data, ctx.Err()
+	data, err := d.read(key, func(size int64) (int64, int64, bool) { return offset, length, offset+length <= size })
+	return data, cmp.Or(err, ctx.Err())
 }
 
 // Put implements [Store].
