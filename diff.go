@@ -29,7 +29,7 @@ func (s *Sandbox) Diff(ctx context.Context, opts DiffOptions) (strategy.DiffView
 	if err != nil {
 		return strategy.DiffView{}, err
 	}
-	return strategy.DiffView{Changes: changesOf(diff.Changes)}, nil
+	return strategy.DiffView{Changes: convertAll(diff.Changes, changeOf)}, nil
 }
 
 // Patch writes the changes as a patch that git apply takes. What a patch cannot
@@ -47,10 +47,11 @@ func changeOf(c api.Change) strategy.Change {
 	return out
 }
 
-func changesOf(in []api.Change) []strategy.Change {
-	out := make([]strategy.Change, len(in))
-	for i, c := range in {
-		out[i] = changeOf(c)
+// convertAll converts each of the engine's results. The list that it returns is never nil.
+func convertAll[From, To any](in []From, convert func(From) To) []To {
+	out := make([]To, len(in))
+	for i, item := range in {
+		out[i] = convert(item)
 	}
 	return out
 }

@@ -46,11 +46,10 @@ type Conflict struct {
 
 // Conflicts returns the paths behind an [ErrConflict], where they are known.
 func Conflicts(err error) []Conflict {
-	var known *api.Error
-	if !errors.As(err, &known) {
-		return nil
+	if known, ok := errors.AsType[*api.Error](err); ok {
+		return conflictsOf(known.Conflicts)
 	}
-	return conflictsOf(known.Conflicts)
+	return nil
 }
 
 func conflictsOf(in []api.Conflict) (out []Conflict) {

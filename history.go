@@ -77,11 +77,7 @@ func (s *Sandbox) Checkpoint(ctx context.Context, opts CheckpointOptions) (Check
 // changed one of them.
 func (s *Sandbox) Log(ctx context.Context, paths ...string) ([]Checkpoint, error) {
 	log, err := s.store.engine.Log(ctx, api.LogRequest{Target: s.target, Paths: rawtext.List(paths)})
-	out := make([]Checkpoint, len(log))
-	for i, c := range log {
-		out[i] = checkpointOf(c)
-	}
-	return out, err
+	return convertAll(log, checkpointOf), err
 }
 
 // RestoreOptions adjust a restore.
@@ -125,7 +121,7 @@ func outcomeOf(in api.Outcome, err error) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	out := Outcome{Changes: changesOf(in.Changes), Conflicts: conflictsOf(in.Conflicts)}
+	out := Outcome{Changes: convertAll(in.Changes, changeOf), Conflicts: conflictsOf(in.Conflicts)}
 	if in.Checkpoint != nil {
 		out.Checkpoint = new(checkpointOf(*in.Checkpoint))
 	}

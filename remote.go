@@ -86,9 +86,5 @@ func (s *Store) RemoteSandboxes(ctx context.Context, on Remote) ([]RemoteSandbox
 		return nil, err
 	}
 	list, err := s.engine.ListRemote(ctx, remote)
-	out := make([]RemoteSandbox, len(list))
-	for i, listed := range list {
-		out[i] = RemoteSandbox(listed)
-	}
-	return out, err
+	return convertAll(list, func(listed api.RemoteSandbox) RemoteSandbox { return RemoteSandbox(listed) }), err
 }

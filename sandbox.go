@@ -17,10 +17,10 @@ type Sandbox struct {
 	info   atomic.Pointer[api.Sandbox]
 }
 
-func newSandbox(store *Store, info api.Sandbox) *Sandbox {
-	s := &Sandbox{store: store, target: api.Target{Sandbox: info.ID}}
-	s.info.Store(&info)
-	return s
+func (s *Store) newSandbox(info api.Sandbox) *Sandbox {
+	sandbox := &Sandbox{store: s, target: api.Target{Sandbox: info.ID}}
+	sandbox.info.Store(&info)
+	return sandbox
 }
 
 // Name returns the name by which the store and the command line know it.

@@ -131,18 +131,14 @@ func (s *Store) Sandbox(ctx context.Context, name string) (*Sandbox, error) {
 // Sandboxes returns every sandbox, sorted by name.
 func (s *Store) Sandboxes(ctx context.Context) ([]*Sandbox, error) {
 	list, err := s.engine.List(ctx, api.Empty{})
-	out := make([]*Sandbox, len(list))
-	for i, info := range list {
-		out[i] = newSandbox(s, info)
-	}
-	return out, err
+	return convertAll(list, s.newSandbox), err
 }
 
 func (s *Store) handle(info api.Sandbox, err error) (*Sandbox, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newSandbox(s, info), nil
+	return s.newSandbox(info), nil
 }
 
 // Check verifies the store, with readData every byte of it. Damage is an

@@ -22,7 +22,7 @@ type named struct {
 }
 
 func (n named) sandbox(ref strategy.SandboxRef) *Sandbox {
-	return newSandbox(n.store, api.Sandbox{ID: ref.ID})
+	return n.store.newSandbox(api.Sandbox{ID: ref.ID})
 }
 
 func (n named) Create(ctx context.Context, resourceID, source string) (strategy.SandboxRef, error) {

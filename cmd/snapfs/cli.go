@@ -4,12 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/run/hostrun"
+	"github.com/snapfs-go/snapfs/internal/ui/advice"
 	"github.com/snapfs-go/snapfs/internal/ui/render"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 )
@@ -115,4 +120,36 @@ func list[T any](items []T) []T {
 		return []T{}
 	}
 	return items
+}
+
+// scopeAdvice has every command that is suggested name the store and the
+// sandbox that this one was given. Variables count as well as flags, since they
+// may have been set for this command alone.
+func (c *cli) scopeAdvice() {
+	scope := advice.Scope{Sandbox: cmp.Or(c.sandboxFlag, os.Getenv(client.SandboxVariable))}
+	// The command itself reports a store that cannot be found.
+	scope.Store, _ = client.Absolute(cmp.Or(c.storeFlag, os.Getenv(client.StoreVariable)))
+	if scope.Store != "" && c.storeFlag == "" {
+		scope.Store = advice.StoreUnlessDefault(scope.Store)
+	}
+	c.out.Scope, c.console.Scope = scope, scope
+}
+
+// interruptible makes a long call, which Ctrl-C should wind up rather than cut
+// off. The process then dies of the signal, as a shell expects; a second one
+// ends it at once.
+func interruptible[Request, Result any](ctx context.Context, c *cli, call api.Call[Request, Result], req Request) (Result, error) {
+	if signal.Ignored(os.Interrupt) {
+		return client.Do(ctx, c.client, call, req)
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
+	defer stop()
+	context.AfterFunc(ctx, stop)
+	result, err := client.Do(ctx, c.client, call, req)
+	if err == nil || ctx.Err() == nil {
+		return result, err
+	}
+	c.console.Note("interrupted")
+	hostrun.Result{Signal: syscall.SIGINT}.PassInterrupt()
+	return result, exitStatus(128 + syscall.SIGINT)
 }

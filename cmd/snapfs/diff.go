@@ -31,11 +31,14 @@ Git's directories and ignored paths are folded into a counted line each.
 		Args: arguments(0, many),
 	}
 	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
-		revs, paths := splitAtDash(cmd, args)
+		revs := args
+		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
+			revs = args[:dash]
+		}
 		if len(revs) > 2 {
 			return usagef("diff takes two revisions at most; paths go after --")
 		}
-		listing, err := f.listing(paths, c.json)
+		listing, err := f.listing(args[len(revs):], c.json)
 		if err != nil {
 			return err
 		}

@@ -35,10 +35,10 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 // conclude reports a command's error and returns its exit status.
 func (c *cli) conclude(cmd *cobra.Command, err error) int {
-	var status exitStatus
-	if err == nil || errors.As(err, &status) {
+	if status, ok := errors.AsType[exitStatus](err); ok || err == nil {
 		return int(status)
 	}
+	status := exitFailed
 	switch {
 	case !c.understood || errors.As(err, new(usageError)):
 		status = exitUsage
@@ -47,14 +47,12 @@ func (c *cli) conclude(cmd *cobra.Command, err error) int {
 		status = exitUsage
 	case errors.Is(err, api.ErrConflict):
 		status = exitConflict
-	default:
-		status = exitFailed
 	}
 	c.console.Error(err)
 	if fixed, err := strconv.Atoi(cmd.Annotations[failureStatus]); err == nil {
 		return fixed
 	}
-	return int(status)
+	return status
 }
 
 // quoteFlag words an error of the flag parser, which repeats unknown flags raw.

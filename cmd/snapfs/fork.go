@@ -22,11 +22,7 @@ func forkCommand(c *cli) *cobra.Command {
 			if req.Dir, err = optionalDir(args, 1); err != nil {
 				return err
 			}
-			sandbox, err := client.Do(ctx, c.client, api.CallFork, req)
-			if err != nil {
-				return err
-			}
-			return c.printMounted(sandbox)
+			return c.printMounted(client.Do(ctx, c.client, api.CallFork, req))
 		}),
 	}
 	cmd.Flags().StringVar(&req.At, "at", "", "start from `REV` rather than the present state")

@@ -64,11 +64,3 @@ func (c *cli) printPatch(ctx context.Context, p *render.Printer, req api.DiffReq
 	p.Folds(diff.Folds)
 	return p.Flush()
 }
-
-// splitAtDash parts the arguments before "--" from those after it.
-func splitAtDash(cmd *cobra.Command, args []string) (before, after []string) {
-	if dash := cmd.ArgsLenAtDash(); dash >= 0 {
-		return args[:dash], args[dash:]
-	}
-	return args, nil
-}

@@ -56,11 +56,8 @@ With -s NAME and no SOURCE, bring that sandbox back as it was left.`,
 		if err != nil {
 			return err
 		}
-		sandbox, err := client.Do(ctx, c.client, api.CallMount, api.MountRequest{Target: c.target, Dir: dir, AllowOther: req.AllowOther, MaxSize: req.MaxSize})
-		if err != nil {
-			return err
-		}
-		return c.printMounted(sandbox)
+		mount := api.MountRequest{Target: c.target, Dir: dir, AllowOther: req.AllowOther, MaxSize: req.MaxSize}
+		return c.printMounted(client.Do(ctx, c.client, api.CallMount, mount))
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&req.Name, "name", "", "the new sandbox's `NAME` (default from the source's)")
@@ -98,15 +95,15 @@ func (c *cli) create(ctx context.Context, req api.CreateRequest, args []string) 
 		}
 		sandbox, err = interruptible(ctx, c, api.CallCreate, req)
 	}
+	return c.printMounted(sandbox, err)
+}
+
+// printMounted concludes a call that mounts a sandbox. It prints the path, or the
+// name if there is none. It refuses a path at which this process sees something else.
+func (c *cli) printMounted(sandbox api.Sandbox, err error) error {
 	if err != nil {
 		return err
 	}
-	return c.printMounted(sandbox)
-}
-
-// printMounted prints a sandbox's path, or its name if it has none, unless that
-// would lead this process's user to some other directory.
-func (c *cli) printMounted(sandbox api.Sandbox) error {
 	defer c.noteStranded(sandbox)
 	if !mountview.Sees(sandbox) {
 		return api.Errorf(api.ErrUnavailable, "the daemon has mounted %s at %s, but this process cannot see it there: they are in different mount namespaces\n"+

@@ -51,7 +51,7 @@ It can be committed only once --source has named a directory of this machine.`,
 			return c.print(t, nil)
 		}
 		c.hint("%s", render.Transfer("Pulled", t))
-		return c.printMounted(t.Sandbox)
+		return c.printMounted(t.Sandbox, nil)
 	})
 	flags := cmd.Flags()
 	flags.StringVar(&source, "source", "", "the local `DIR` that commit merges into")

@@ -48,14 +48,16 @@ func (c *cli) restore(ctx context.Context, req api.RestoreRequest) error {
 	if sum := outcome.Summary; sum == nil || len(sum.Sample) == 0 || sum.Sample[0].Statement == "" {
 		c.hint(`To take it back: "snapfs restore %d"`, outcome.Previous)
 	}
-	if c.console.Terminal {
-		c.noteStaleWriters(ctx)
-	}
+	c.noteStaleWriters(ctx)
 	return err
 }
 
-// noteStaleWriters is advice after the fact, so its own failure does not count.
+// noteStaleWriters tells a person of the processes that still write to a replaced
+// file. It is only advice, so its own failure does not count.
 func (c *cli) noteStaleWriters(ctx context.Context) {
+	if !c.console.Terminal {
+		return
+	}
 	sandbox, err := client.Do(ctx, c.client, api.CallLocate, c.target)
 	if err != nil || !sandbox.Mounted || sandbox.Path == "" {
 		return

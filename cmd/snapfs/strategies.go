@@ -21,11 +21,7 @@ func strategiesCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			all, err := client.Do(ctx, c.client, api.CallStrategies, caller)
-			if err != nil {
-				return err
-			}
-			return c.print(list(all), func(p *render.Printer) { p.Strategies(all) })
+			return callAndPrint(ctx, c, api.CallStrategies, caller, (*render.Printer).Strategies)
 		}),
 	}
 }

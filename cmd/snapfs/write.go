@@ -21,9 +21,7 @@ func writeCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if c.console.Terminal {
-				c.noteStaleWriters(ctx)
-			}
+			c.noteStaleWriters(ctx)
 			return c.print(change, nil)
 		}),
 	}

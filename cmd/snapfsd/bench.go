@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -30,7 +31,8 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts := bench.Options{
-			Program: program, Rows: flags.RowList(), Effort: bench.Quick(), Image: flags.Image,
+			Program: program, Effort: bench.Quick(), Image: flags.Image,
+			Rows:    strings.FieldsFunc(flags.Rows, func(r rune) bool { return r == ',' || r == ' ' }),
 			Scratch: cmp.Or(flags.Scratch, os.Getenv("TMPDIR"), "/var/tmp"), // /tmp is often in memory
 			Engine:  cmp.Or(flags.Engine, os.Getenv("DOCKER_HOST")),
 		}

@@ -60,20 +60,15 @@ func allowNamespaces() string {
 	return "in a container, start it with --cap-add SYS_ADMIN --security-opt seccomp=unconfined"
 }
 
-func git(context.Context) Finding {
-	return program("git", "update needs it when both sides have commits", "install git")
-}
-
-func devcontainer(context.Context) Finding {
-	return program("devcontainer", "only a project with a devcontainer needs it", "npm install -g @devcontainers/cli")
-}
-
-func program(name, use, fix string) Finding {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return Finding{Level: Warn, Detail: name + " is not on PATH; " + use, Fix: fix}
+// program makes a check that a program is on PATH.
+func program(name, use, fix string) func(context.Context) Finding {
+	return func(context.Context) Finding {
+		path, err := exec.LookPath(name)
+		if err != nil {
+			return Finding{Level: Warn, Detail: name + " is not on PATH; " + use, Fix: fix}
+		}
+		return fine("%s", phrase.Quote(path))
 	}
-	return fine("%s", phrase.Quote(path))
 }
 
 func engine(ctx context.Context) Finding {

@@ -11,6 +11,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"net"
 	"net/url"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -64,7 +65,7 @@ func Write(ctx context.Context, c Client, req api.FileRequest, r io.Reader) (api
 	return change, err
 }
 
-func open[Request, Result any](ctx context.Context, c Client, call api.Call[Request, Result], req Request, w io.Writer) (Result, io.WriteCloser, error) {
+func open[Request, Result any](ctx context.Context, c Client, call api.Call[Request, Result], req Request, w io.Writer) (Result, *net.UnixConn, error) {
 	var result Result
 	body, err := json.Marshal(req)
 	if err != nil {
@@ -72,4 +73,20 @@ func open[Request, Result any](ctx context.Context, c Client, call api.Call[Requ
 	}
 	conn, err := c.exchange(ctx, request{target: wire.Prefix + string(call), body: body, output: w, result: &result})
 	return result, conn, err
+}
+
+// Post sends a call and does not wait for its result. The call is lost if the owner is
+// shutting down.
+func Post[Request, Result any](ctx context.Context, c Client, call api.Call[Request, Result], req Request) error {
+	body, err := json.Marshal(req)
+	if err != nil {
+		return err
+	}
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	_, err = conn.Write(request{target: wire.Prefix + string(call), body: body}.encode())
+	return err
 }

@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"syscall"
 	"time"
 
@@ -29,7 +30,7 @@ func (c Client) connect(ctx context.Context) (*net.UnixConn, error) {
 			return nil, errNotReceived
 		}
 	}
-	if errno := syscall.Errno(0); errors.As(err, &errno) {
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
 		err = errno
 	}
 	if err != nil {
@@ -63,7 +64,6 @@ func (c Client) start(ctx context.Context) error {
 	case len(output) == 0:
 		return api.Errorf(api.ErrUnavailable, "cannot start %s: %w", phrase.Quote(program), err)
 	}
-
 	return api.Errorf(api.ErrUnavailable, "cannot start the daemon: %s", wire.Complaint(string(output)))
 }
 
@@ -94,4 +94,36 @@ func Stop(ctx context.Context, c Client) (api.Owner, error) {
 func alive(pid int) bool {
 	status, _ := procs.Stat(pid) // not every system has /proc
 	return syscall.Kill(pid, 0) == nil && status.State != 'Z'
+}
+
+const companion = "snapfsd"
+
+// findCompanion finds snapfsd, the program that holds the engine: beside this
+// program's real path, or else on PATH.
+func findCompanion() (string, error) {
+	self, err := os.Executable()
+	if err == nil {
+		self, err = filepath.EvalSymlinks(self)
+	}
+	if err == nil {
+		if path, err := exec.LookPath(filepath.Join(filepath.Dir(self), companion)); err == nil {
+			return path, nil
+		}
+	}
+	if path, err := exec.LookPath(companion); err == nil {
+		return path, nil
+	}
+	return "", api.Errorf(api.ErrUnavailable, "cannot find %s beside %s or on PATH\n"+
+		"Install both programs in one directory, as \"make install\" does.", companion, phrase.Quote(self))
+}
+
+// ExecCompanion replaces this process with one of snapfsd's commands. It
+// returns only if that fails.
+func ExecCompanion(args ...string) error {
+	program, err := findCompanion()
+	if err != nil {
+		return err
+	}
+	err = syscall.Exec(program, append([]string{program}, args...), os.Environ())
+	return api.Errorf(api.ErrUnavailable, "cannot run %s: %w", phrase.Quote(program), err)
 }

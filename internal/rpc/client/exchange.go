@@ -40,7 +40,7 @@ type request struct {
 }
 
 // exchange sends a request, reads up to its result and returns the open connection.
-func (c Client) exchange(ctx context.Context, req request) (io.WriteCloser, error) {
+func (c Client) exchange(ctx context.Context, req request) (*net.UnixConn, error) {
 	for pause := firstPause; ; pause *= 2 {
 		conn, err := c.connect(ctx)
 		if err == nil {

@@ -23,12 +23,11 @@ type frame struct {
 
 // Exec has the owner run a command in a container, and relays its streams.
 func (s *Step) Exec(ctx context.Context, req api.ExecRequest, streams api.Streams) (exited api.Exited, err error) {
-	_, opened, err := open(ctx, s.Client.withoutStart(), api.CallExec, req, io.Discard)
+	_, conn, err := open(ctx, s.Client.withoutStart(), api.CallExec, req, io.Discard)
 	if err != nil {
 		return exited, err
 	}
-	defer opened.Close()
-	conn := opened.(*net.UnixConn)
+	defer conn.Close()
 	sending, stop := context.WithCancel(ctx)
 	defer stop()
 	frames, taken := make(chan frame, 2), make(chan struct{}, 1)

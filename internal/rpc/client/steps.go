@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"os"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -14,7 +15,7 @@ import (
 // owner records the step even if this process is killed.
 type Step struct {
 	Client Client
-	held   io.WriteCloser
+	held   *net.UnixConn
 }
 
 // BeginStep opens the step.

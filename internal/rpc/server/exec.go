@@ -36,14 +36,10 @@ func executing(name api.Call[api.ExecRequest, api.Empty], exec func(context.Cont
 		}
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		go func() {
-			select {
-			case <-c.leaving:
-				cancel()
-				_ = conn.SetWriteDeadline(time.Now().Add(endPatience)) // for a client that does not read
-			case <-ctx.Done():
-			}
-		}()
+		defer context.AfterFunc(c.leaving, func() {
+			cancel()
+			_ = conn.SetWriteDeadline(time.Now().Add(endPatience)) // for a client that does not read
+		})()
 		link := &execLink{conn: conn}
 		exited, err := exec(ctx, req, link.streams(ctx, in.Reader, cancel))
 		kind, last := wire.Result, any(exited)

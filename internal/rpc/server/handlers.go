@@ -25,7 +25,7 @@ type call struct {
 	w       http.ResponseWriter
 	r       *http.Request
 	reply   reply
-	leaving <-chan struct{} // closed when the server begins to close
+	leaving context.Context // ends when the server begins to close
 	// translate must see a pointer to the request before anything is done.
 	translate func(req any) error
 }
@@ -94,7 +94,7 @@ func upload[Result any](name api.Call[api.FileRequest, Result], do func(context.
 func decoding[Request, Result any](name api.Call[Request, Result], serve func(context.Context, *call, Request) error) route {
 	return route{string(name), func(ctx context.Context, c *call) error {
 		body, err := io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, maxRequest))
-		if tooLarge := (*http.MaxBytesError)(nil); errors.As(err, &tooLarge) {
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 			c.reply.fail(http.StatusRequestEntityTooLarge, api.Errorf(api.ErrInvalid, "the request is larger than the limit of %d MiB", maxRequest>>20))
 			return nil
 		} else if err != nil {

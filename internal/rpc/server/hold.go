@@ -34,36 +34,29 @@ func holding(name api.Call[api.BeginStepRequest, api.Step], steps stepper) route
 		if !req.Hold {
 			return nil
 		}
-		controller, gone := http.NewResponseController(c.w), ctx.Done()
+		controller := http.NewResponseController(c.w)
 		_ = controller.Flush() // a failure cancels ctx
 		if _, framed := c.reply.(*framedReply); framed {
 			if conn, in, err := controller.Hijack(); err == nil {
 				defer conn.Close()
-				gone = watchCommand(conn, in)
+				// Hijacking may end ctx, and the step must stay open until the command has gone too.
+				ctx = watchCommand(context.WithoutCancel(ctx), conn, in)
 			}
 		}
-		// Hijacking may end ctx, and the step must stay open until the command has gone too.
-		held, release := context.WithCancel(context.WithoutCancel(ctx))
+		held, release := context.WithCancel(ctx)
 		defer release()
-		go func() {
-			select {
-			case <-gone:
-			case <-c.leaving:
-			case <-held.Done():
-			}
-			release()
-		}()
+		defer context.AfterFunc(c.leaving, release)()
 		steps.HoldStep(held, step.ID)
 		return nil
 	})
 }
 
-// watchCommand returns a channel that is closed when the client has gone, and
+// watchCommand returns a context that ends when the client has gone, and
 // with it the command that it said it runs, whose last writes belong to the step.
-func watchCommand(conn net.Conn, in io.Reader) <-chan struct{} {
-	gone := make(chan struct{})
+func watchCommand(parent context.Context, conn net.Conn, in io.Reader) context.Context {
+	present, gone := context.WithCancel(parent)
 	go func() {
-		defer close(gone)
+		defer gone()
 		var tree hostrun.Tree
 		var client, keeper int
 		if _, err := fmt.Fscanln(in, &client, &keeper); err == nil {
@@ -79,5 +72,5 @@ func watchCommand(conn net.Conn, in io.Reader) <-chan struct{} {
 			_ = hostrun.EndTree(ctx, tree)
 		}
 	}()
-	return gone
+	return present
 }

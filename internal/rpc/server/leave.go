@@ -64,7 +64,7 @@ func (s *Server) endCalls() error {
 	s.mu.Lock()
 	s.refusing = true
 	s.mu.Unlock()
-	close(s.draining)
+	s.leave()
 
 	var err error
 	if s.Reachable() {

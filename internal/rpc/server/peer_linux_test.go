@@ -46,7 +46,7 @@ func TestOnlyTheOwnerAndRootMayCall(t *testing.T) {
 	testenv.Root(t)
 	const owner = 1000
 	for uid, allowed := range map[uintptr]bool{0: true, owner: true, owner + 1: false} {
-		if err := checkPeer(connectionFrom(t, uid), owner); (err == nil) != allowed {
+		if _, err := checkPeer(connectionFrom(t, uid), owner); (err == nil) != allowed {
 			t.Errorf("user %d: got %v", uid, err)
 		}
 	}

@@ -37,8 +37,9 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 		out = &framedReply{w: w}
 	}
 	conn, _ := r.Context().Value(connKey{}).(net.Conn)
-	if err := checkPeer(conn, os.Geteuid()); err != nil {
-		out.fail(http.StatusForbidden, err)
+	from, refusal := checkPeer(conn, os.Geteuid())
+	if refusal != nil {
+		out.fail(http.StatusForbidden, refusal)
 		return
 	}
 	handle, ok := s.routes[r.URL.Path]
@@ -62,8 +63,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
 	}
 
 	ctx := notify.To(r.Context(), notify.Listener{Note: out.note, Progress: out.progress})
-	c := &call{w: w, r: r, reply: out, leaving: s.draining}
-	c.translate = func(req any) error { return s.translate(conn, req) }
+	c := &call{w: w, r: r, reply: out, leaving: s.leaving}
+	c.translate = func(req any) error { return s.opts.translate(from.PID, req) }
 	if err := s.guard(ctx, handle, c); err != nil {
 		failure := asFailure(err)
 		out.fail(statusOf(failure.Kind), failure)
@@ -83,7 +84,7 @@ func (s *Server) guard(ctx context.Context, handle handler, c *call) (err error)
 
 func asFailure(err error) *api.Error {
 	failure := api.Error{Kind: api.ErrFailed}
-	if known := (*api.Error)(nil); errors.As(err, &known) {
+	if known, ok := errors.AsType[*api.Error](err); ok {
 		failure = *known
 	}
 	failure.Message = err.Error()
@@ -108,4 +109,17 @@ func statusOf(kind api.Kind) int {
 	default:
 		return http.StatusInternalServerError
 	}
+}
+
+// checkPeer returns who is calling, and refuses all but the owner's user and root.
+// The socket's mode should have kept others out already.
+func checkPeer(conn net.Conn, owner int) (wire.Peer, *api.Error) {
+	from, err := wire.PeerOf(conn)
+	if err != nil {
+		return from, api.Errorf(api.ErrFailed, "cannot tell who is calling: %w", err)
+	}
+	if from.UID != owner && from.UID != 0 {
+		return from, api.Errorf(api.ErrUnavailable, "the store belongs to user %d, not to user %d; choose another with --store", owner, from.UID)
+	}
+	return from, nil
 }

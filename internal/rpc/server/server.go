@@ -6,6 +6,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -50,9 +51,10 @@ type Server struct {
 	http     http.Server
 	cancel   context.CancelFunc // interrupts every call
 
-	calls    sync.WaitGroup // admitted calls
-	open     sync.WaitGroup // the accepting loop and every connection
-	draining chan struct{}
+	calls    sync.WaitGroup  // admitted calls
+	open     sync.WaitGroup  // the accepting loop and every connection
+	leaving  context.Context // ends when the server begins to close
+	leave    context.CancelFunc
 	stopping atomic.Bool
 	stopped  chan struct{}
 	drain    func() error
@@ -69,16 +71,18 @@ type Server struct {
 type connKey struct{}
 
 func listen(store string, routes []route, opts Options) (*Server, error) {
-	if opts.Log == nil {
-		opts.Log = slog.New(slog.DiscardHandler)
+	opts.Log = cmp.Or(opts.Log, slog.New(slog.DiscardHandler))
+	if opts.translate == nil {
+		opts.translate = func(int, any) error { return nil }
 	}
 	s := &Server{
 		store: store, opts: opts, routes: map[string]handler{}, conns: map[net.Conn]bool{},
-		draining: make(chan struct{}), stopped: make(chan struct{}), lastCall: time.Now().Add(starterPatience),
+		stopped: make(chan struct{}), lastCall: time.Now().Add(starterPatience),
 	}
 	for _, r := range append(routes, plain(api.CallOwner, s.owner), plain(api.CallStop, s.stopOwner)) {
 		s.routes[wire.Prefix+r.name] = r.handler
 	}
+	s.leaving, s.leave = context.WithCancel(context.Background())
 	s.drain, s.stop = sync.OnceValue(s.endCalls), sync.OnceValue(s.stopEngine)
 
 	var err error

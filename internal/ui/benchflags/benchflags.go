@@ -3,8 +3,6 @@
 package benchflags
 
 import (
-	"strings"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 )
@@ -14,11 +12,6 @@ type Flags struct {
 	Rows                        string
 	Full                        bool
 	Scratch, Out, Engine, Image string
-}
-
-// RowList returns the rows that were named.
-func (f Flags) RowList() []string {
-	return strings.FieldsFunc(f.Rows, func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // Command returns the command, without its function.

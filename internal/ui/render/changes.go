@@ -18,23 +18,14 @@ type look struct {
 	style        term.Style
 }
 
-func lookOf(status string) look {
-	switch status {
-	case "added":
-		return look{"A", "+", term.Green}
-	case "deleted":
-		return look{"D", "-", term.Red}
-	case "renamed":
-		return look{"R", ">", term.Cyan}
-	case "type_changed":
-		return look{"T", "~", term.Yellow}
-	case "executed":
-		return look{"X", "+", term.Green}
-	case api.Reverted:
-		return look{"U", "-", term.Red}
-	default:
-		return look{"M", "~", term.Yellow}
-	}
+var looks = map[string]look{
+	"added":        {"A", "+", term.Green},
+	"modified":     {"M", "~", term.Yellow},
+	"deleted":      {"D", "-", term.Red},
+	"renamed":      {"R", ">", term.Cyan},
+	"type_changed": {"T", "~", term.Yellow},
+	"executed":     {"X", "+", term.Green},
+	api.Reverted:   {"U", "-", term.Red},
 }
 
 // NameStatus prints changes as git's --name-status does, and as its -z does if
@@ -50,9 +41,8 @@ func (p *Printer) NameStatus(changes []api.Change, zero bool) {
 		separator, end = "\x00", "\x00"
 	}
 	for _, c := range changes {
-		look := lookOf(c.Status)
 		path, oldPath := c.Paths()
-		p.printf("%s%s", p.paint(look.style, look.letter), separator)
+		p.printf("%s%s", p.letter(c), separator)
 		if c.Status == "renamed" {
 			p.printf("%s%s", quote(oldPath), separator)
 		}
@@ -76,7 +66,7 @@ func changeName(c api.Change) string {
 }
 
 func (p *Printer) letter(c api.Change) string {
-	look := lookOf(c.Status)
+	look := cmp.Or(looks[c.Status], looks["modified"])
 	return p.paint(look.style, look.letter)
 }
 

@@ -1,6 +1,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -75,12 +76,7 @@ func (p *Printer) title(c api.Checkpoint, limit int) string {
 		marks = append(marks, p.tags(c))
 	}
 	if step := c.StepDetails; step != nil {
-		if text == "" {
-			text = commandOf(step)
-		}
-		if text == "" {
-			text = step.Tool
-		}
+		text = cmp.Or(text, commandOf(step), step.Tool)
 		if step.ExitCode != 0 {
 			marks = append(marks, p.paint(term.Red, "["+outcomeOf(step)+"]"))
 		}
@@ -109,17 +105,13 @@ func outcomeOf(step *api.StepDetails) string {
 	return fmt.Sprint("exit ", step.ExitCode)
 }
 
+// commandOf writes a step's command as one would type it.
 func commandOf(step *api.StepDetails) string {
 	if step.Environment == "database" && len(step.Command) == 1 {
 		return string(step.Command[0]) // a statement, which no shell saw
 	}
-	return commandLine(step.Command)
-}
-
-// commandLine writes a command as one would type it.
-func commandLine(command []api.Text) string {
-	words := make([]string, len(command))
-	for i, arg := range command {
+	words := make([]string, len(step.Command))
+	for i, arg := range step.Command {
 		words[i] = string(arg)
 		if arg == "" || strings.ContainsAny(words[i], " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
 			words[i] = "'" + strings.ReplaceAll(words[i], "'", `'\''`) + "'"

@@ -54,10 +54,3 @@ func (p *Printer) tally(c api.Counts, sample []api.Change) string {
 	}
 	return phrase.Count(c.Total(), "statement")
 }
-
-func (p *Printer) statementSummary(s api.Summary) string {
-	if only := s.Sample[0]; s.Total() == 1 && only.Status != api.Reverted && only.Rows != nil {
-		return phrase.Count(int(*only.Rows), "row")
-	}
-	return p.tally(s.Counts, s.Sample)
-}

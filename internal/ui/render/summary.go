@@ -19,7 +19,7 @@ func (p *Printer) counts(c api.Counts, short bool) string {
 		n      int
 		status string
 	}{{c.Added, "added"}, {c.Modified, "modified"}, {c.Renamed, "renamed"}, {c.Deleted, "deleted"}} {
-		look := lookOf(count.status)
+		look := looks[count.status]
 		switch {
 		case count.n == 0:
 		case short:
@@ -52,7 +52,10 @@ func (p *Printer) Folds(folds []api.Fold) {
 // the line fits. The counts always stay, so a deletion always shows.
 func (p *Printer) summary(s api.Summary, short bool, room int) string {
 	if areStatements(s.Sample) {
-		return p.statementSummary(s)
+		if only := s.Sample[0]; s.Total() == 1 && only.Status != api.Reverted && only.Rows != nil {
+			return phrase.Count(int(*only.Rows), "row")
+		}
+		return p.tally(s.Counts, s.Sample)
 	}
 	folded := p.foldSummary(s.Folds, short)
 	if s.Total() == 0 {
