@@ -178,7 +178,7 @@ func (w *Workspace) RequirePortable() error {
 		return nil
 	}
 	return api.Errorf(api.ErrUnsupported, "the strategy %s keeps the state of %s itself, so that cannot travel\n"+
-		"Only sandboxes of the built-in directory strategies can be pushed and pulled.", w.rec.State().Strategy, w.rec.Name)
+		"Only sandboxes of a built-in directory strategy or of a custom driver can be pushed and pulled.", w.rec.State().Strategy, w.rec.Name)
 }
 
 // Loss says why the files are gone or out of reach, if that is known.
