@@ -86,8 +86,10 @@ func (m committing) attempt(ctx context.Context, source *realdir.Locked, present
 // plan gives the draft c its change to the source, its new base and the conflicts that remain.
 func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapshot.Checkpoint) (notes []string, err error) {
 	s, paths := m.s, m.paths
-	if err := m.requireKnownPaths(c.Tree, c.Base); err != nil {
-		return nil, err
+	// A mistyped path would silently select nothing.
+	if unknown := s.history.Lacking(c.Base, s.history.Lacking(c.Tree, paths)); len(unknown) > 0 {
+		return nil, api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.",
+			s.name, phrase.Quote(unknown[0]))
 	}
 	if slices.Contains(paths, "") {
 		paths = nil
@@ -130,14 +132,4 @@ func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapsho
 	c.Base = merged.Base
 	c.Conflicts = history.FilterConflicts(c.Conflicts, func(path string) bool { return !chosen(path) })
 	return merged.Notes, nil
-}
-
-// requireKnownPaths catches a mistyped path, which would silently select nothing.
-func (m committing) requireKnownPaths(present, base snapshot.Entry) error {
-	h := m.s.history
-	if unknown := h.Lacking(base, h.Lacking(present, m.paths)); len(unknown) > 0 {
-		return api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.",
-			m.s.name, phrase.Quote(unknown[0]))
-	}
-	return nil
 }

@@ -63,7 +63,8 @@ type Engine struct {
 	steps      *steps.Table
 	containers *containers.Engines
 	// firstUse lets one of several first runs or hooks in a project make its sandbox.
-	firstUse projectLocks
+	// A project inside another waits for that one, as its import would in any case.
+	firstUse realdir.Locks
 
 	// life ends when Close begins, and calls counts the work that Close must wait
 	// for. admitting keeps a call from being counted after life has ended.

@@ -69,7 +69,7 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	if s := existing(); s != nil {
 		return s.name, nil
 	}
-	unlock, err := e.firstUse.lock(ctx, root)
+	unlock, err := e.firstUse.Lock(ctx, root)
 	if err != nil {
 		return "", err
 	}

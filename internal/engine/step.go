@@ -65,7 +65,7 @@ func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (st
 		return "", err
 	}
 	root := projectRoot(cwd, e.sandboxes.home(req.Caller))
-	unlock, err := e.firstUse.lock(ctx, root)
+	unlock, err := e.firstUse.Lock(ctx, root)
 	if err != nil {
 		return "", err
 	}

@@ -30,7 +30,7 @@ type History struct {
 // New returns the history of a record. hasFiles reports whether the sandbox's
 // trees hold its files, and not a ledger.
 func New(rec *record.Handle, hasFiles func() bool) *History {
-	return &History{rec: rec, hasFiles: hasFiles}
+	return &History{rec: rec, hasFiles: hasFiles, tags: tagIndex{numbers: map[string]int{}}}
 }
 
 // Revision is a state of a sandbox that a user can name.
@@ -183,9 +183,6 @@ func (x *tagIndex) find(trees *snapshot.Store, head *snapshot.Checkpoint, tag st
 }
 
 func (x *tagIndex) read(trees *snapshot.Store, head *snapshot.Checkpoint) error {
-	if x.numbers == nil {
-		x.numbers = map[string]int{}
-	}
 	for c, err := range trees.History(head) {
 		if err != nil {
 			return err

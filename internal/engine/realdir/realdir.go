@@ -39,58 +39,73 @@ type Dirs struct {
 	// store's count of losses at that time.
 	checked sync.Map
 
-	// mu guards locks. Nothing else is locked or waited for under it.
-	mu    sync.Mutex
-	locks map[*Locked]bool
+	locks Locks
 }
 
 // New returns the real directories of the store at storeDir.
 func New(storeDir string, store *cas.Store, trees *snapshot.Store, host Host) *Dirs {
-	return &Dirs{storeDir: storeDir, store: store, trees: trees, host: host, locks: map[*Locked]bool{}}
+	return &Dirs{storeDir: storeDir, store: store, trees: trees, host: host}
 }
 
 // Locked is the right to import and change one directory. It keeps the engine's
 // other calls out, so that no import sees a landing half done and no two landings
 // interleave. It does not keep other programs out.
 type Locked struct {
-	dirs     *Dirs
-	dir      string
-	unlocked chan struct{}
+	dirs *Dirs
+	dir  string
+	// Unlock releases the directory.
+	Unlock func()
+}
+
+// Lock takes the right to import and change dir. It waits as [Locks.Lock] does.
+func (d *Dirs) Lock(ctx context.Context, dir string) (*Locked, error) {
+	unlock, err := d.locks.Lock(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return &Locked{dirs: d, dir: dir, Unlock: unlock}, nil
+}
+
+// Locks is a set of locks on directories. The zero value is ready to use.
+type Locks struct {
+	// mu guards held. Nothing else is locked or waited for under it.
+	mu sync.Mutex
+	// held maps each locked directory to a channel that its unlocking closes.
+	held map[string]chan struct{}
 }
 
 // Lock waits until no lock is held on dir, on a directory in it, or on one above
 // it. It is not re-entrant: a caller that holds such a lock waits for itself.
-func (d *Dirs) Lock(ctx context.Context, dir string) (*Locked, error) {
-	l := &Locked{dirs: d, dir: dir, unlocked: make(chan struct{})}
-	for other := d.tryLock(l); other != nil; other = d.tryLock(l) {
+func (l *Locks) Lock(ctx context.Context, dir string) (unlock func(), err error) {
+	for other := l.try(dir); other != nil; other = l.try(dir) {
 		select {
-		case <-other.unlocked:
+		case <-other:
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		}
 	}
-	return l, nil
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		close(l.held[dir])
+		delete(l.held, dir)
+	}, nil
 }
 
-// tryLock takes l and returns nil, or returns a lock that is in its way.
-func (d *Dirs) tryLock(l *Locked) *Locked {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	for other := range d.locks {
-		if Overlap(other.dir, l.dir) {
-			return other
+// try locks dir and returns nil, or returns the channel of a lock that is in its way.
+func (l *Locks) try(dir string) <-chan struct{} {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for other, unlocked := range l.held {
+		if Overlap(other, dir) {
+			return unlocked
 		}
 	}
-	d.locks[l] = true
+	if l.held == nil {
+		l.held = map[string]chan struct{}{}
+	}
+	l.held[dir] = make(chan struct{})
 	return nil
-}
-
-// Unlock releases the directory.
-func (l *Locked) Unlock() {
-	l.dirs.mu.Lock()
-	defer l.dirs.mu.Unlock()
-	delete(l.dirs.locks, l)
-	close(l.unlocked)
 }
 
 // Overlap reports whether two paths are the same, or one lies in the other.

@@ -60,8 +60,8 @@ type Catalog struct {
 	// pluginDir holds a directory for each plugin's name.
 	pluginDir string
 
-	mu      sync.Mutex // guards plugins
-	plugins map[pluginKey]*plugin.Plugin
+	// plugins maps a pluginKey to the running *plugin.Plugin.
+	plugins sync.Map
 }
 
 type pluginKey struct {
@@ -92,9 +92,7 @@ func NewCatalog(storeDir string) *Catalog {
 	}
 	// No sandbox's name begins with a dot, so this is no sandbox's private directory.
 	pluginDir := filepath.Join(storeDir, PrivateDir, ".plugins")
-	return &Catalog{
-		builtIns: builtIns, database: database.New(), pluginDir: pluginDir, plugins: map[pluginKey]*plugin.Plugin{},
-	}
+	return &Catalog{builtIns: builtIns, database: database.New(), pluginDir: pluginDir}
 }
 
 // kindOf describes the strategy that a new sandbox of that setup would have.
@@ -179,11 +177,7 @@ func (c *Catalog) Pick(ctx context.Context, set *record.Setup, user settings.Use
 }
 
 func (c *Catalog) usable(user settings.User) []string {
-	var names []string
-	for _, k := range c.builtIns {
-		names = append(names, k.name)
-	}
-	return slices.DeleteFunc(append(names, customNames(user)...), func(name string) bool {
+	return slices.DeleteFunc(append(strategy.BuiltIn(), customNames(user)...), func(name string) bool {
 		return c.kindOf(record.Setup{Strategy: name}).check() != nil
 	})
 }
@@ -244,25 +238,16 @@ func errMissing(name string) error {
 // plugin returns the running plugin, which it starts at the first use.
 func (c *Catalog) plugin(ctx context.Context, name string, custom settings.Custom) (strategy.Strategy, error) {
 	key := pluginKey{name, custom}
-	c.mu.Lock()
-	running := c.plugins[key]
-	c.mu.Unlock()
-	if running != nil {
-		return running, nil
+	if running, ok := c.plugins.Load(key); ok {
+		return running.(*plugin.Plugin), nil
 	}
-	// Starting and closing are done without the lock, so that a plugin that hangs holds up no other.
+	// No lock is held while a plugin starts, so that one that hangs holds up no other.
 	p, err := c.startPlugin(ctx, name, custom)
 	if err != nil {
 		return nil, err
 	}
-	c.mu.Lock()
-	running = c.plugins[key]
-	if running == nil {
-		c.plugins[key] = p
-	}
-	c.mu.Unlock()
-	if running != nil {
-		return running, p.Close()
+	if running, ok := c.plugins.LoadOrStore(key, p); ok {
+		return running.(*plugin.Plugin), p.Close()
 	}
 	return p, nil
 }
@@ -273,11 +258,9 @@ func (c *Catalog) startPlugin(ctx context.Context, name string, custom settings.
 
 // Close ends the plugins and the database connections.
 func (c *Catalog) Close() error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
 	var errs []error
-	for _, p := range c.plugins {
-		errs = append(errs, p.Close())
+	for _, p := range c.plugins.Range {
+		errs = append(errs, p.(*plugin.Plugin).Close())
 	}
 	if closer, ok := c.database.(io.Closer); ok {
 		errs = append(errs, closer.Close())
