@@ -21,14 +21,6 @@ type Locate func(ctx context.Context, req api.HookRequest, act Action) (api.Sand
 // Action is done in a locked sandbox. The agent works in its directory dir.
 type Action func(ctx context.Context, s Sandbox, dir string) error
 
-// hookCall is the event that began a step.
-type hookCall struct {
-	api.HookRequest
-	step *Step
-	// late says that the tool may have started before the step did.
-	late bool
-}
-
 // Hook acts on an event of a coding agent, after the earlier events of its session.
 // The work goes on if ctx ends, since an agent does not wait for a first import.
 // A failure is then logged.
@@ -95,10 +87,10 @@ func (t *Table) logFailure(req api.HookRequest, err error) {
 func (t *Table) handle(ctx context.Context, req api.HookRequest, locate Locate) (none api.Sandbox, err error) {
 	switch req.Event {
 	case api.HookSettle, api.HookQuit:
-		for _, c := range t.claim(func(c *hookCall) bool {
-			return c.Session == req.Session && (c.Worker == req.Worker || req.Event == api.HookQuit)
+		for _, st := range t.claim(func(st *Step) bool {
+			return st.call.Session == req.Session && (st.call.Worker == req.Worker || req.Event == api.HookQuit)
 		}) {
-			err = errors.Join(err, c.advise(t.end(ctx, c.step, outcome{incomplete: true}, nil)))
+			err = errors.Join(err, st.advise(t.end(ctx, st, outcome{incomplete: true}, nil)))
 		}
 		return none, err
 	case api.HookDenied:
@@ -108,9 +100,9 @@ func (t *Table) handle(ctx context.Context, req api.HookRequest, locate Locate) 
 		// A call that begins again was refused the first time, or is reported twice.
 		t.forget(req)
 	case api.HookEnd:
-		if c := t.claimCall(req); c != nil {
-			how := outcome{req.ExitCode, req.Incomplete || c.late, req.Deadline}
-			return none, c.advise(t.end(ctx, c.step, how, nil))
+		if st := t.claimCall(req); st != nil {
+			how := outcome{req.ExitCode, req.Incomplete || st.late, req.Deadline}
+			return none, st.advise(t.end(ctx, st, how, nil))
 		}
 	case api.HookPrepare, api.HookLook:
 	default:
@@ -130,28 +122,28 @@ func (t *Table) handle(ctx context.Context, req api.HookRequest, locate Locate) 
 }
 
 func (t *Table) beginCall(ctx context.Context, s Sandbox, req api.HookRequest, at Where) error {
-	st, err := t.begin(ctx, s, api.BeginStepRequest{Tool: req.Tool, Message: req.Message}, at)
+	id, err := t.Begin(ctx, s, api.BeginStepRequest{Tool: req.Tool, Message: req.Message}, at)
 	if err != nil {
 		return err
 	}
-	c := &hookCall{req, st, overdue(req.Deadline)}
+	st := t.Get(id)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	st.call = c
+	st.call, st.late = &req, overdue(req.Deadline)
 	if req.ExpiresMS > 0 {
-		go t.expire(c)
+		go t.expire(st)
 	}
 	return nil
 }
 
 // expire abandons a call that stays open too long, as that of an agent that died does.
-func (t *Table) expire(c *hookCall) {
+func (t *Table) expire(st *Step) {
 	select {
-	case <-c.step.done:
+	case <-st.done:
 	case <-t.cfg.Closing:
-	case <-time.After(time.Duration(c.ExpiresMS) * time.Millisecond):
-		if len(t.claim(func(other *hookCall) bool { return other == c })) > 0 {
-			t.logFailure(c.HookRequest, c.advise(t.abandon(context.Background(), c.step)))
+	case <-time.After(time.Duration(st.call.ExpiresMS) * time.Millisecond):
+		if len(t.claim(func(other *Step) bool { return other == st })) > 0 {
+			t.logFailure(*st.call, st.advise(t.abandon(context.Background(), st)))
 		}
 	}
 }
@@ -183,59 +175,55 @@ func recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at 
 // lock the caller holds. Unlike a run, such a call may have ended long ago, so it
 // must not stand in a user's way.
 func (t *Table) AbandonCalls(ctx context.Context, rec *record.Handle) error {
-	var steps []*Step
-	for _, c := range t.claim(func(c *hookCall) bool { return c.step.Sandbox.Record() == rec }) {
-		steps = append(steps, c.step)
-	}
-	return t.recordIncomplete(ctx, steps)
+	return t.recordIncomplete(ctx, t.claim(func(st *Step) bool { return st.Sandbox.Record() == rec }))
 }
 
-// claim returns the calls that match, oldest first, for the caller to end. No call
-// is returned twice.
-func (t *Table) claim(match func(*hookCall) bool) (claimed []*hookCall) {
+// claim returns the steps that hooks began and that match, oldest first, for the
+// caller to end. No step is returned twice.
+func (t *Table) claim(match func(*Step) bool) (claimed []*Step) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for _, st := range t.open {
-		if st.call != nil && match(st.call) {
-			claimed = append(claimed, st.call)
-			st.call = nil
+		if st.call != nil && !st.claimed && match(st) {
+			claimed = append(claimed, st)
+			st.claimed = true
 		}
 	}
 	return claimed
 }
 
-// claimCall claims the call that req is about, or returns nil.
-func (t *Table) claimCall(req api.HookRequest) *hookCall {
-	found := t.claim(func(c *hookCall) bool { return c.Session == req.Session && c.Call == req.Call })
-	if len(found) == 0 && req.Guessed && req.Event != api.HookBegin {
-		// Another hook may have rewritten the input from which the id was guessed.
-		// The oldest call of the same tool is then the likeliest.
-		matched := false
-		found = t.claim(func(c *hookCall) bool {
-			if matched {
-				return false
-			}
-			matched = c.Session == req.Session && c.Tool == req.Tool
-			return matched
-		})
+// claimCall claims the step of the call that req is about, or returns nil.
+func (t *Table) claimCall(req api.HookRequest) *Step {
+	found := t.claim(func(st *Step) bool { return st.call.Session == req.Session && st.call.Call == req.Call })
+	if len(found) > 0 {
+		return found[0]
 	}
-	if len(found) == 0 {
+	if !req.Guessed || req.Event == api.HookBegin {
 		return nil
 	}
-	return found[0]
+	// Another hook may have rewritten the input from which the id was guessed.
+	// The oldest call of the same tool is then the likeliest.
+	var oldest *Step
+	t.claim(func(st *Step) bool {
+		if oldest == nil && st.call.Session == req.Session && st.call.Tool == req.Tool {
+			oldest = st
+		}
+		return st == oldest
+	})
+	return oldest
 }
 
 // forget closes the step of a call that never ran, and records nothing.
 func (t *Table) forget(req api.HookRequest) {
-	if c := t.claimCall(req); c != nil {
-		t.remove(c.step)
+	if st := t.claimCall(req); st != nil {
+		t.remove(st)
 	}
 }
 
-// advise adds -s and the call's sandbox to the commands that an error suggests.
-func (c *hookCall) advise(err error) error {
+// advise adds -s and the step's sandbox to the commands that an error suggests.
+func (st *Step) advise(err error) error {
 	if failure, ok := errors.AsType[*api.Error](err); ok {
-		return failure.Reworded(advice.Scope{Sandbox: c.step.Sandbox.Record().Name}.Complete)
+		return failure.Reworded(advice.Scope{Sandbox: st.Sandbox.Record().Name}.Complete)
 	}
 	return err
 }

@@ -91,9 +91,12 @@ type Step struct {
 
 	// stop ends the step's command in a container, and waits for that. Table.mu guards it.
 	stop func()
-	// call is set if a hook began the step, until someone claims the right to end it.
-	// Table.mu guards it.
-	call *hookCall
+	// call is the event that began the step, if a hook did. Table.mu guards it, and
+	// claimed, which says that someone has taken the right to end the step.
+	call    *api.HookRequest
+	claimed bool
+	// late says that the hook's tool may have started before the step did.
+	late bool
 }
 
 // Where says where a step runs: in which directory of its sandbox, in which
@@ -110,14 +113,6 @@ func (t *Table) Begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 	if req.NoStep && !req.Hold {
 		return "", nil
 	}
-	st, err := t.begin(ctx, s, req, at)
-	if err != nil {
-		return "", err
-	}
-	return st.id, nil
-}
-
-func (t *Table) begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, at Where) (*Step, error) {
 	if req.Tool == "" && len(req.Command) > 0 {
 		req.Tool = filepath.Base(string(req.Command[0]))
 	}
@@ -128,14 +123,14 @@ func (t *Table) begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 	st.details.Command = req.Command
 	if !st.unrecorded {
 		if err := t.separate(ctx, st); err != nil {
-			return nil, err
+			return "", err
 		}
 	}
 	st.From, st.started = s.Record().Head(), time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open = append(t.open, st)
-	return st, nil
+	return st.id, nil
 }
 
 // separate saves earlier changes, so that they do not count as a new step's. While
@@ -227,8 +222,7 @@ func (t *Table) record(ctx context.Context, st *Step, how outcome) (*snapshot.Ch
 		return nil, errNotOpen()
 	}
 	defer t.remove(st)
-	details := st.finalDetails(ctx)
-	return st.checkpoint(ctx, details, how)
+	return st.checkpoint(ctx, st.finalDetails(ctx), how)
 }
 
 // finalDetails completes the details of a step that has ended. The step also
