@@ -75,9 +75,7 @@ func Changes(
 
 // WritePatch writes a patch of changes, of which those inside containers come
 // last. Their headers are written as comments, so that git apply skips them.
-func WritePatch(
-	ctx context.Context, w io.Writer, trees *snapshot.Store, changes []changeset.Change, opts changeset.PatchOptions,
-) error {
+func WritePatch(ctx context.Context, w io.Writer, trees *snapshot.Store, changes []changeset.Change, opts changeset.PatchOptions) error {
 	first := slices.IndexFunc(changes, func(c changeset.Change) bool { return IsInside(c.Path) })
 	if first < 0 {
 		return changeset.WritePatch(ctx, w, trees, changes, opts)

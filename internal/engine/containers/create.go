@@ -29,7 +29,6 @@ type creation struct {
 	route   route
 	asked   api.Execution
 	environ environ.List
-	engine  *container.Engine
 	// inherited is the state that came with a fork or a pull, or nil.
 	inherited *snapshot.Container
 	imageName string
@@ -52,7 +51,7 @@ func (s *Set) create(ctx context.Context, r route, x api.Execution, former insta
 			return nil, err
 		}
 	}
-	if m.engine, err = in.engine(ctx); err != nil {
+	if in.engine, err = s.engines.connect(ctx, in.Endpoint); err != nil {
 		return nil, err
 	}
 	switch {
@@ -104,7 +103,7 @@ func (m *creation) takeFirstState(ctx context.Context) error {
 	}
 	if in.Borrowed || in.Project != nil {
 		// The snapshot also keeps a prune from removing the image below it, which could not be pulled again.
-		in.First.Snapshot, err = m.engine.Snapshot(ctx, m.s.rec.Trees, in.First.Image, layer)
+		in.First.Snapshot, err = in.engine.Snapshot(ctx, m.s.rec.Trees, in.First.Image, layer)
 	}
 	return err
 }
@@ -131,32 +130,32 @@ func (m *creation) fromImage(ctx context.Context) error {
 	}
 	name := strings.Map(nameRune, rec.Name) + "-" + shortHash(m.s.file()+in.key)
 	network := cmp.Or(m.asked.Network, string(m.former.Settings.Host.NetworkMode), rec.State().Execution.Network)
-	plain := m.engine.Idle(name, img.ID, network)
+	plain := in.engine.Idle(name, img.ID, network)
 	for _, mount := range m.former.Settings.Host.Mounts {
 		if slices.Contains(m.former.Settings.Volumes, mount.Source) {
 			plain.Host.Mounts = append(plain.Host.Mounts, mount)
 		}
 	}
 	// A crash may have left a container of this name.
-	if err := m.engine.Remove(ctx, plain.Name, plain); err != nil {
+	if err := in.engine.Remove(ctx, plain.Name, plain); err != nil {
 		return err
 	}
 	if rec.Path() != "" && m.canBind(img.User) {
 		bound := plain
 		in.Workspace = m.workspacePath()
 		bound.Bind(rec.Path(), in.Workspace)
-		if in.c, err = m.engine.Create(ctx, rec.Trees, bound); err == nil {
+		if in.c, err = in.engine.Create(ctx, rec.Trees, bound); err == nil {
 			if m.seesWorkspace(ctx) {
 				in.Bound = rec.State().Path
 				return nil
 			}
 			// The engine has a filesystem of its own, as in a virtual machine.
-			if err := m.engine.Remove(ctx, in.c.ID(), in.c.Settings); err != nil {
+			if err := in.engine.Remove(ctx, in.c.ID(), in.c.Settings); err != nil {
 				return err
 			}
 		}
 	}
-	if in.c, err = m.engine.Create(ctx, rec.Trees, plain); err != nil {
+	if in.c, err = in.engine.Create(ctx, rec.Trees, plain); err != nil {
 		return err
 	}
 	return m.placeCopy(ctx)
@@ -170,18 +169,17 @@ func nameRune(r rune) rune {
 	return '-'
 }
 
-func (m *creation) image(ctx context.Context) (container.Image, error) {
-	if m.inherited == nil {
-		return m.engine.Image(ctx, m.route.env.Name, m.environ.Get)
+func (m *creation) image(ctx context.Context) (img container.Image, err error) {
+	if m.inherited != nil {
+		img, err = m.in.engine.Image(ctx, "sha256:"+strings.TrimPrefix(m.inherited.Image, "sha256:"), m.environ.Get)
+		if err == nil {
+			img.Name = m.inherited.ImageName
+			return img, nil
+		}
 	}
-	img, err := m.engine.Image(ctx, "sha256:"+strings.TrimPrefix(m.inherited.Image, "sha256:"), m.environ.Get)
-	if err == nil {
-		img.Name = m.inherited.ImageName
-		return img, nil
-	}
-	if m.route.env.Kind == routing.Image {
+	if m.inherited == nil || m.route.env.Kind == routing.Image {
 		// The name in the checkpoint is never pulled, since a stranger may have chosen it.
-		return m.engine.Image(ctx, m.route.env.Name, m.environ.Get)
+		return m.in.engine.Image(ctx, m.route.env.Name, m.environ.Get)
 	}
 	return img, api.Errorf(api.ErrNotFound,
 		"the files of %s are changes to the image %s, which is not here\nGet it with \"docker pull\".",
@@ -252,7 +250,7 @@ func (m *creation) placeCopy(ctx context.Context) error {
 func (m *creation) borrow(ctx context.Context) (err error) {
 	in := m.in
 	in.Borrowed = true
-	in.c, err = m.engine.Open(ctx, m.s.rec.Trees, m.route.env.Name)
+	in.c, err = in.engine.Open(ctx, m.s.rec.Trees, m.route.env.Name)
 	if isGone(err) {
 		return api.Errorf(api.ErrNotFound,
 			"%w\nStart it, or choose another environment with --in; \"docker ps -a\" lists the containers.", err)

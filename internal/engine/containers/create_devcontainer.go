@@ -96,7 +96,7 @@ func (m *creation) launch(ctx context.Context, present snapshot.Entry) error {
 		}
 		return fmt.Errorf("the devcontainer did not start: %w\n%s", err, wayOut)
 	}
-	if in.c, err = m.engine.Open(ctx, rec.Trees, started.ID); err != nil {
+	if in.c, err = in.engine.Open(ctx, rec.Trees, started.ID); err != nil {
 		return err
 	}
 	in.User, in.Env, in.Workspace = started.User, started.Env(in.c.Settings.Config.Env), started.Workspace

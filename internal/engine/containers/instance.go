@@ -30,10 +30,6 @@ func isUnreachable(err error) bool {
 
 func isGone(err error) bool { return errors.Is(err, container.ErrGone) }
 
-func (in *instance) engine(ctx context.Context) (*container.Engine, error) {
-	return in.set.engines.connect(ctx, in.Endpoint)
-}
-
 // recorded returns the container's layer as the history last has it.
 func (in *instance) recorded() snapshot.Layer {
 	return cmp.Or(stateOf(in.set.rec.Head().Containers, in.key), &in.First).Now
@@ -41,7 +37,7 @@ func (in *instance) recorded() snapshot.Layer {
 
 // isRunning asks the engine and changes nothing. It takes any failure for a no.
 func (in *instance) isRunning(ctx context.Context) bool {
-	engine, err := in.engine(ctx)
+	engine, err := in.set.engines.connect(ctx, in.Endpoint)
 	if err != nil {
 		return false
 	}
@@ -49,10 +45,9 @@ func (in *instance) isRunning(ctx context.Context) bool {
 	return err == nil && c.Running()
 }
 
-// connect sets in.c to the container as it is now, or fails with ErrGone.
-func (in *instance) connect(ctx context.Context) error {
-	engine, err := in.engine(ctx)
-	if err != nil {
+// connect sets in.engine, and then sets in.c to the container as it is now or fails with ErrGone.
+func (in *instance) connect(ctx context.Context) (err error) {
+	if in.engine, err = in.set.engines.connect(ctx, in.Endpoint); err != nil {
 		return err
 	}
 	if in.c != nil {
@@ -60,7 +55,7 @@ func (in *instance) connect(ctx context.Context) error {
 			return err
 		}
 	}
-	if in.c, err = in.open(ctx, engine); err != nil {
+	if in.c, err = in.open(ctx); err != nil {
 		return err
 	}
 	in.c.Recall(in.First.Now)
@@ -72,8 +67,8 @@ func (in *instance) connect(ctx context.Context) error {
 
 // open finds the container by its id, or else by its name: its owner may have
 // made it again, or snapfs may have crashed while doing so.
-func (in *instance) open(ctx context.Context, engine *container.Engine) (*container.Container, error) {
-	c, err := engine.Open(ctx, in.set.rec.Trees, in.ID)
+func (in *instance) open(ctx context.Context) (*container.Container, error) {
+	c, err := in.engine.Open(ctx, in.set.rec.Trees, in.ID)
 	if err == nil {
 		c.Settings = in.Settings
 		return c, nil
@@ -81,7 +76,7 @@ func (in *instance) open(ctx context.Context, engine *container.Engine) (*contai
 	if !isGone(err) {
 		return nil, err
 	}
-	if c, err = engine.Open(ctx, in.set.rec.Trees, in.Settings.Name); err != nil {
+	if c, err = in.engine.Open(ctx, in.set.rec.Trees, in.Settings.Name); err != nil {
 		return nil, err
 	}
 	if c.Settings.Image != in.Settings.Image {
@@ -147,11 +142,7 @@ func (in *instance) startServices(ctx context.Context) error {
 	if in.Project == nil {
 		return nil
 	}
-	engine, err := in.engine(ctx)
-	if err != nil {
-		return err
-	}
-	return engine.StartServices(ctx, *in.Project, in.ID)
+	return in.engine.StartServices(ctx, *in.Project, in.ID)
 }
 
 // wantedSettings returns the settings for the sandbox's present path and for a network.
@@ -183,16 +174,12 @@ func (in *instance) saveRemade(attempt error) error {
 }
 
 // revive makes a container that has gone again, with the files of want.
-func (in *instance) revive(ctx context.Context, want snapshot.Layer) error {
-	engine, err := in.engine(ctx)
-	if err != nil {
-		return err
-	}
+func (in *instance) revive(ctx context.Context, want snapshot.Layer) (err error) {
 	if err := in.startServices(ctx); err != nil {
 		return err
 	}
 	next, _ := in.wantedSettings("")
-	in.c, err = engine.Revive(ctx, in.set.rec.Trees, next, want)
+	in.c, err = in.engine.Revive(ctx, in.set.rec.Trees, next, want)
 	err = in.saveRemade(err)
 	if err == nil || in.Borrowed || isUnreachable(err) || ctx.Err() != nil {
 		return err
@@ -203,7 +190,7 @@ func (in *instance) revive(ctx context.Context, want snapshot.Layer) error {
 	cause, _, _ := strings.Cut(err.Error(), "\n")
 	notify.Notef(ctx, "%s must be made anew, with the files of its checkpoints, since this failed: %s", in.key, cause)
 	// Only the name is given, so that the container's volumes stay.
-	return cmp.Or(engine.Remove(ctx, in.ID, container.Settings{Name: in.Settings.Name}), errStartOver)
+	return cmp.Or(in.engine.Remove(ctx, in.ID, container.Settings{Name: in.Settings.Name}), errStartOver)
 }
 
 // restore gives the container its recorded state and the present workspace, and

@@ -115,8 +115,7 @@ func (s *Set) read(ctx context.Context, opts readOptions) ([]snapshot.Container,
 		}
 		err := in.readInto(ctx, stateOf(states, in.key), opts)
 		if isUnreachable(err) {
-			notify.Notef(ctx, "warning: what changed in %s after checkpoint %d is left out for now: %v",
-				in.key, s.rec.Head().Number, err)
+			notify.Notef(ctx, "warning: what changed in %s after checkpoint %d is left out for now: %v", in.key, s.rec.Head().Number, err)
 		} else if err != nil && !isGone(err) {
 			return nil, err
 		}
@@ -158,11 +157,10 @@ func (in *instance) readInto(ctx context.Context, state *snapshot.Container, opt
 		return nil
 	}
 	noteUncovered(ctx, *state)
-	engine, err := in.engine(ctx)
-	if err != nil || engine.HasSnapshot(ctx, state.Snapshot) {
-		return err
+	if in.engine.HasSnapshot(ctx, state.Snapshot) {
+		return nil
 	}
-	if state.Snapshot, err = engine.Snapshot(ctx, in.set.rec.Trees, state.Image, layer); err != nil {
+	if state.Snapshot, err = in.engine.Snapshot(ctx, in.set.rec.Trees, state.Image, layer); err != nil {
 		state.Snapshot = ""
 		notify.Notef(ctx, "warning: the checkpoint has the files of %s, but no image of them: %v", in.key, err)
 	}

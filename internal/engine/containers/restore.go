@@ -136,8 +136,7 @@ func (s *Set) Behind(ctx context.Context, head *snapshot.Checkpoint) (keys []str
 			return nil, err
 		}
 		if !same {
-			return nil, api.Errorf(api.ErrConflict,
-				"%s changed both on the remote and, since the last checkpoint, here%s", in.key, wayOut)
+			return nil, api.Errorf(api.ErrConflict, "%s changed both on the remote and, since the last checkpoint, here%s", in.key, wayOut)
 		}
 		keys = append(keys, in.key)
 	}

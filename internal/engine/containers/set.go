@@ -86,8 +86,9 @@ type instance struct {
 
 	set *Set
 	key string
-	// c is nil until connect has found the container.
-	c *container.Container
+	// engine is nil until it has been reached, and c until connect has found the container.
+	engine *container.Engine
+	c      *container.Container
 	// seesMount says that the container was started since the sandbox was mounted.
 	seesMount bool
 }
