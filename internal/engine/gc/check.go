@@ -117,8 +117,23 @@ func (r *repairer) did(format string, args ...any) {
 
 func (r *repairer) repair(ctx context.Context) error {
 	doubted := r.Store.Doubt() != nil
-	if err := r.repairStore(ctx); err != nil {
+	repaired, err := r.Store.Repair(ctx)
+	if err != nil {
 		return err
+	}
+	if repaired.Indexes > 0 {
+		r.did("rebuilt the index of %s", phrase.Count(repaired.Indexes, "pack"))
+	}
+	if repaired.Packs > 0 {
+		r.did("salvaged what was sound in %s, and dropped %s",
+			phrase.Count(repaired.Packs, "pack"), phrase.Count(len(repaired.Lost), "object"))
+	}
+	restored, err := record.RestoreFromSpares(r.Store)
+	if err != nil {
+		return err
+	}
+	if restored > 0 {
+		r.did("took %s from a spare copy", phrase.Count(restored, "record"))
 	}
 	if doubted {
 		r.did("accepted the log as it is; look at each sandbox, since its latest changes may be missing")
@@ -126,8 +141,7 @@ func (r *repairer) repair(ctx context.Context) error {
 	var stalled []Sandbox
 	for _, s := range r.Sandboxes() {
 		if s.Unreadable() != nil {
-			s = s.Reload(ctx)
-			if s.Unreadable() != nil {
+			if s = s.Reload(ctx); s.Unreadable() != nil {
 				continue
 			}
 			stalled = append(stalled, s)
@@ -146,25 +160,6 @@ func (r *repairer) repair(ctx context.Context) error {
 		s.Revive(ctx)
 	}
 	return nil
-}
-
-func (r *repairer) repairStore(ctx context.Context) error {
-	repaired, err := r.Store.Repair(ctx)
-	if err != nil {
-		return err
-	}
-	if repaired.Indexes > 0 {
-		r.did("rebuilt the index of %s", phrase.Count(repaired.Indexes, "pack"))
-	}
-	if repaired.Packs > 0 {
-		r.did("salvaged what was sound in %s, and dropped %s",
-			phrase.Count(repaired.Packs, "pack"), phrase.Count(len(repaired.Lost), "object"))
-	}
-	restored, err := record.RestoreFromSpares(r.Store)
-	if restored > 0 {
-		r.did("took %s from a spare copy", phrase.Count(restored, "record"))
-	}
-	return err
 }
 
 // repairSandbox takes what s has lost from the real directories that may have it.

@@ -26,6 +26,7 @@ type Quota struct {
 	c       *Collector
 	life    context.Context
 	sandbox Sandbox
+	rec     *record.Handle
 
 	// mu is held through a recount, and guards the state and the time of the last.
 	// They keep writers that are refused from counting again and again.
@@ -36,14 +37,13 @@ type Quota struct {
 
 // NewQuota returns the quota of a sandbox. A recount stops when life ends.
 func (c *Collector) NewQuota(life context.Context, s Sandbox) *Quota {
-	return &Quota{c: c, life: life, sandbox: s}
+	return &Quota{c: c, life: life, sandbox: s, rec: s.Record()}
 }
 
 // Fits is a quick Admit that goes by the running count, which may be too high.
 func (q *Quota) Fits(unsaved int64) bool {
-	rec := q.sandbox.Record()
-	limit := rec.State().MaxSize
-	return limit <= 0 || rec.Added.Load()+unsaved <= limit
+	limit := q.rec.State().MaxSize
+	return limit <= 0 || q.rec.Added.Load()+unsaved <= limit
 }
 
 // Admit fails unless the sandbox may hold that many bytes beyond those stored.
@@ -52,27 +52,25 @@ func (q *Quota) Admit(unsaved int64) error {
 	if q.Fits(unsaved) {
 		return nil
 	}
-	rec := q.sandbox.Record()
 	if err := q.recount(); err != nil {
-		q.c.cfg.Log.Error(q.c.cfg.Explain("count what the sandbox holds", err).Error(), "sandbox", rec.Name)
+		q.c.cfg.Log.Error(q.c.cfg.Explain("count what the sandbox holds", err).Error(), "sandbox", q.rec.Name)
 	}
 	if q.Fits(unsaved) {
 		return nil
 	}
-	limit := units.Bytes(rec.State().MaxSize)
-	return fmt.Errorf("the sandbox %s may add %s to the store: %w", rec.Name, limit, syscall.EDQUOT)
+	limit := units.Bytes(q.rec.State().MaxSize)
+	return fmt.Errorf("the sandbox %s may add %s to the store: %w", q.rec.Name, limit, syscall.EDQUOT)
 }
 
 // recount sets the running count to the true figure.
 func (q *Quota) recount() error {
-	rec := q.sandbox.Record()
-	defer rec.Store.Pin()()
+	defer q.rec.Store.Pin()()
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	if _, err := q.sandbox.Save(q.life); err != nil {
 		return err
 	}
-	st, before := rec.State(), rec.Added.Load()
+	st, before := q.rec.State(), q.rec.Added.Load()
 	if st == q.counted && time.Since(q.countedAt) < countLifetime {
 		return nil
 	}
@@ -81,7 +79,7 @@ func (q *Quota) recount() error {
 	if err != nil {
 		return err
 	}
-	rec.Added.Add(used - before)
+	q.rec.Added.Add(used - before)
 	q.c.addSettled(min(used-before, 0))
 	return nil
 }
@@ -89,18 +87,17 @@ func (q *Quota) recount() error {
 // count first traces all that came from the source, so that the tracer skips it,
 // and then adds up the rest. An object that is lost takes no room.
 func (q *Quota) count(st *record.State) (bytes int64, err error) {
-	rec := q.sandbox.Record()
 	var seen cas.Marks
 	counting := false
-	t := newTracer(q.life, rec.Trees, func(h cas.Hash) error {
+	t := newTracer(q.life, q.rec.Trees, func(h cas.Hash) error {
 		if seen.Add(h) && counting {
-			bytes += rec.Store.SizeOf(h)
+			bytes += q.rec.Store.SizeOf(h)
 		}
 		return nil
 	})
 	t.failed = func(string, error) error { return nil }
 	var base snapshot.Entry
-	for c, err := range rec.Trees.History(st.Head) {
+	for c, err := range q.rec.Trees.History(st.Head) {
 		if err != nil {
 			break
 		}
@@ -129,10 +126,9 @@ func (q *Quota) count(st *record.State) (bytes int64, err error) {
 // WriteFile stores what r yields as a file, as far as the quota admits it.
 func (q *Quota) WriteFile(r io.Reader) (snapshot.Entry, error) {
 	// The blocks are counted apart: no tree holds them yet, so a recount would miss them.
-	rec := q.sandbox.Record()
 	limited := &quotaReader{quota: q, r: r}
-	defer func() { rec.Added.Add(limited.stored.Load()) }()
-	return rec.CountingInto(&limited.stored).WriteFile(snapshot.Entry{Type: snapshot.TypeFile}, limited)
+	defer func() { q.rec.Added.Add(limited.stored.Load()) }()
+	return q.rec.CountingInto(&limited.stored).WriteFile(snapshot.Entry{Type: snapshot.TypeFile}, limited)
 }
 
 type quotaReader struct {

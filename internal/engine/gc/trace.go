@@ -144,9 +144,7 @@ func CheckTree(ctx context.Context, store *cas.Store, trees *snapshot.Store, tre
 
 // TraceHistory returns a function that visits all that the history up to a head
 // needs. A push or a pull calls it with trees of its own.
-func TraceHistory(
-	ctx context.Context, prunedBefore int,
-) func(*snapshot.Store, *snapshot.Checkpoint, func(cas.Hash) error) error {
+func TraceHistory(ctx context.Context, prunedBefore int) func(*snapshot.Store, *snapshot.Checkpoint, func(cas.Hash) error) error {
 	return func(trees *snapshot.Store, head *snapshot.Checkpoint, visit func(cas.Hash) error) error {
 		st := &record.State{Record: record.Record{PrunedBefore: prunedBefore}, Head: head}
 		return newTracer(ctx, trees, visit).state(st)
