@@ -82,7 +82,7 @@ func unpinned[R any](ctx context.Context, e *Engine, verb, sandbox string, fn fu
 	if err = ctx.Err(); err == nil {
 		result, err = fn(ctx)
 	}
-	return result, withFlags(explain(verb, err), scope)
+	return result, api.Reword(explain(verb, err), scope.Complete)
 }
 
 // admit adds one to e.calls, unless the engine is closing.

@@ -12,7 +12,6 @@ import (
 	"github.com/snapfs-go/snapfs/fusefs"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/ui/advice"
 )
 
 // explain turns any failure into an [api.Error] that says what could not be
@@ -32,14 +31,6 @@ func explain(verb string, err error) error {
 		wayOut = "\n" + wayOut
 	}
 	return api.Errorf(kind, "cannot %s: %w%s", verb, err, wayOut)
-}
-
-// withFlags adds scope's --store and -s to the commands that an error suggests.
-func withFlags(err error, scope advice.Scope) error {
-	if failure, ok := errors.AsType[*api.Error](err); ok {
-		return failure.Reworded(scope.Complete)
-	}
-	return err
 }
 
 func classify(err error) (kind api.Kind, wayOut string) {

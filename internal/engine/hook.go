@@ -26,7 +26,7 @@ func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, er
 		verb, target := "use the sandbox "+phrase.Quote(name), api.Target{Sandbox: name}
 		return changing(ctx, e, verb, target, func(ctx context.Context, s *sandbox) (api.Sandbox, error) {
 			dir, _ := s.paths.inside(string(req.Cwd))
-			err := act(ctx, forSteps{s}, dir)
+			err := act(ctx, s.forSteps(), dir)
 			return s.describe(), err
 		})
 	})

@@ -106,26 +106,11 @@ func (g forGC) OwnDir() string {
 	return ""
 }
 
-// forSteps is a sandbox as package steps sees it.
-type forSteps struct{ s *sandbox }
-
-func (f forSteps) Record() *record.Handle                  { return f.s.rec }
-func (f forSteps) LockForChange(ctx context.Context) error { return f.s.lockForChange(ctx) }
-func (f forSteps) Unlock()                                 { f.s.unlock() }
-func (f forSteps) Delegated() bool                         { return f.s.work.Can().SelfManaged }
-
-func (f forSteps) SaveUnsaved(ctx context.Context, before string) error {
-	return f.s.work.SaveUnsaved(ctx, before)
-}
-
-func (f forSteps) Checkpoint(ctx context.Context, kind snapshot.Kind, fill func(*snapshot.Checkpoint)) (*snapshot.Checkpoint, error) {
-	return f.s.work.Checkpoint(ctx, kind, fill)
-}
-
-func (f forSteps) SaveContainer(ctx context.Context, key, before string) error {
-	return f.s.containers.SaveContainer(ctx, key, before)
-}
-
-func (f forSteps) ReadContainer(ctx context.Context, key string) ([]snapshot.Container, error) {
-	return f.s.containers.ReadContainer(ctx, key)
+// forSteps returns the sandbox as package steps sees it.
+func (s *sandbox) forSteps() steps.Sandbox {
+	return steps.Sandbox{
+		Record: s.rec, Lock: s.lockForChange, Unlock: s.unlock, Delegated: s.work.Can().SelfManaged,
+		SaveUnsaved: s.work.SaveUnsaved, Checkpoint: s.work.Checkpoint,
+		SaveContainer: s.containers.SaveContainer, ReadContainer: s.containers.ReadContainer,
+	}
 }

@@ -26,12 +26,7 @@ func (e *Engine) ListRemote(ctx context.Context, req api.Remote) ([]api.RemoteSa
 			return nil, err
 		}
 		defer done()
-		all, err := r.List(ctx)
-		list := []api.RemoteSandbox{}
-		for _, s := range all {
-			list = append(list, api.RemoteSandbox(s))
-		}
-		return list, err
+		return r.List(ctx)
 	})
 }
 

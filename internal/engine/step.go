@@ -44,7 +44,7 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out a
 		if at.Environment, at.Container, err = s.containers.Prepare(ctx, req.Execution, at.Dir); err != nil {
 			return out, err
 		}
-		id, err := e.steps.Begin(ctx, forSteps{s}, req, at)
+		id, err := e.steps.Begin(ctx, s.forSteps(), req, at)
 		return api.Step{ID: id, Sandbox: s.describe(), Dir: api.Text(at.Dir), Container: at.Container}, err
 	})
 }
@@ -84,15 +84,16 @@ func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (st
 // EndStep records an open step, whatever its outcome.
 func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Checkpoint, error) {
 	scope := advice.Scope{Store: e.advisedStore}
+	var s *sandbox
 	if st := e.steps.Get(req.ID); st != nil {
-		scope.Sandbox = st.Sandbox.Record().Name
+		scope.Sandbox = st.Sandbox.Record.Name
+		s, _ = e.sandboxes.named(scope.Sandbox) // A sandbox cannot be removed while it has an open step.
 	}
 	var rollbackErr error
 	// A step is recorded even if whoever ends it does not stay for the answer.
 	ctx = context.WithoutCancel(ctx)
 	recorded, err := pinned(ctx, e, "record the step", scope.Sandbox, func(ctx context.Context, _ *gc.Pin) (out api.Checkpoint, err error) {
 		err = e.steps.End(ctx, req, func(st *steps.Step, c *snapshot.Checkpoint) {
-			s := st.Sandbox.(forSteps).s
 			out = s.history.Describe(c)
 			out.Summary = s.history.Summary(ctx, c)
 			if req.Rollback {
@@ -101,7 +102,7 @@ func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Check
 		})
 		return out, err
 	})
-	if failure, ok := errors.AsType[*api.Error](withFlags(rollbackErr, scope)); ok {
+	if failure, ok := errors.AsType[*api.Error](api.Reword(rollbackErr, scope.Complete)); ok {
 		failure.Step = &recorded
 		return recorded, failure
 	}

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -72,7 +73,7 @@ func (driver) Create(ctx context.Context, spec strategy.DirSpec, _ snapshot.Entr
 			phrase.Count(strings.Count(changed, "\n")+1, "uncommitted change"))
 	}
 	// Git syncs no working file, and one that a power cut emptied would look like a change.
-	return syncFilesystem(spec.Path)
+	return dirwrite.SyncFilesystem(spec.Path)
 }
 
 // vet returns the source's repository and its commit, if a worktree can be added.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -112,12 +113,9 @@ func (kernel) Mounted(spec strategy.DirSpec) bool {
 	if !isType(spec.Path, unix.OVERLAYFS_SUPER_MAGIC) || unix.Lstat(spec.Path, &root) != nil {
 		return false
 	}
-	for _, name := range []string{lowerDir, upperDir} {
-		if unix.Lstat(filepath.Join(spec.Private, name), &layer) == nil && layer.Ino == root.Ino {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc([]string{lowerDir, upperDir}, func(name string) bool {
+		return unix.Lstat(filepath.Join(spec.Private, name), &layer) == nil && layer.Ino == root.Ino
+	})
 }
 
 func isType(path string, magic uint32) bool {

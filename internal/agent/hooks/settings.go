@@ -108,16 +108,9 @@ func replaceFile(file string, data []byte) error {
 		if st, ok := info.Sys().(*syscall.Stat_t); ok {
 			_ = f.Chown(int(st.Uid), int(st.Gid)) // only root may give a file away
 		}
-		err = f.Chmod(info.Mode().Perm())
+		if err := f.Chmod(info.Mode().Perm()); err != nil {
+			return errors.Join(err, f.Close(), os.Remove(f.Name()))
+		}
 	}
-	if err == nil {
-		_, err = f.Write(data)
-	}
-	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = os.Rename(f.Name(), file)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return vfs.OS{}.SyncDir(dir)
+	return vfs.Publish(f, data, file)
 }

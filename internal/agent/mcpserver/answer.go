@@ -1,6 +1,7 @@
 package mcpserver
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"sync"
@@ -46,8 +47,5 @@ func (a *answer) text() string {
 	if a.dropped > 0 {
 		text += fmt.Sprintf("\n[%d more bytes are left out. Ask for less: name paths, set a limit, or use stat.]\n", a.dropped)
 	}
-	if text == "" {
-		text = "No changes.\n"
-	}
-	return strings.ToValidUTF8(text+strings.Join(a.notes, ""), "\ufffd")
+	return strings.ToValidUTF8(cmp.Or(text, "No changes.\n")+strings.Join(a.notes, ""), "\ufffd")
 }

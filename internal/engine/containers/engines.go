@@ -161,12 +161,5 @@ func writePrivate(file string, data []byte) error {
 	if err != nil {
 		return err
 	}
-	_, err = f.Write(data)
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return err
-	}
-	if err := os.Rename(temp, file); err != nil {
-		return err
-	}
-	return vfs.OS{}.SyncDir(filepath.Dir(file))
+	return vfs.Publish(f, data, file)
 }

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/config/names"
@@ -80,23 +79,18 @@ func (r *Remote) Head(ctx context.Context, name string) (Head, error) {
 	return head, err
 }
 
-// Listed is one sandbox on a remote.
-type Listed struct {
-	Name   string
-	Pushed time.Time
-}
-
 // List returns the remote's sandboxes, by name.
-func (r *Remote) List(ctx context.Context) (list []Listed, err error) {
+func (r *Remote) List(ctx context.Context) ([]api.RemoteSandbox, error) {
 	if err := r.checkFormat(ctx); err != nil && !errors.Is(err, blob.ErrAbsent) {
 		return nil, err
 	}
+	list := []api.RemoteSandbox{}
 	infos, err := r.blobs.List(ctx, headFolder)
 	for _, info := range infos {
 		if names.Check("sandbox", info.Name) == nil {
-			list = append(list, Listed{info.Name, info.Modified})
+			list = append(list, api.RemoteSandbox{Name: info.Name, Pushed: info.Modified})
 		}
 	}
-	slices.SortFunc(list, func(a, b Listed) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(list, func(a, b api.RemoteSandbox) int { return strings.Compare(a.Name, b.Name) })
 	return list, err
 }

@@ -152,7 +152,7 @@ func (t *Table) expire(st *Step) {
 // no file, or an end whose begin never came.
 func recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at Where) error {
 	details := at.details(req.Tool)
-	if req.Event == api.HookEnd || s.Delegated() {
+	if req.Event == api.HookEnd || s.Delegated {
 		// An end alone is incomplete, because earlier edits cannot be told from the tool's.
 		how := outcome{req.ExitCode, req.Incomplete || req.Event == api.HookEnd, req.Deadline}
 		st := &Step{Sandbox: s, message: req.Message}
@@ -160,7 +160,7 @@ func recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at 
 		return err
 	}
 	// A look repeats the head's tree, so the files need not be read.
-	rec := s.Record()
+	rec := s.Record
 	details.ExitCode = req.ExitCode
 	c := record.Next(rec.Head(), snapshot.KindStep, rec.Head().Tree)
 	c.Message, c.Step = req.Message, &details
@@ -175,7 +175,7 @@ func recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at 
 // lock the caller holds. Unlike a run, such a call may have ended long ago, so it
 // must not stand in a user's way.
 func (t *Table) AbandonCalls(ctx context.Context, rec *record.Handle) error {
-	return t.recordIncomplete(ctx, t.claim(func(st *Step) bool { return st.Sandbox.Record() == rec }))
+	return t.recordIncomplete(ctx, t.claim(func(st *Step) bool { return st.Sandbox.Record == rec }))
 }
 
 // claim returns the steps that hooks began and that match, oldest first, for the
@@ -222,8 +222,5 @@ func (t *Table) forget(req api.HookRequest) {
 
 // advise adds -s and the step's sandbox to the commands that an error suggests.
 func (st *Step) advise(err error) error {
-	if failure, ok := errors.AsType[*api.Error](err); ok {
-		return failure.Reworded(advice.Scope{Sandbox: st.Sandbox.Record().Name}.Complete)
-	}
-	return err
+	return api.Reword(err, advice.Scope{Sandbox: st.Sandbox.Record.Name}.Complete)
 }

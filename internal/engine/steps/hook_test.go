@@ -17,7 +17,7 @@ import (
 func (f *fixture) locate(ctx context.Context, _ api.HookRequest, act Action) (api.Sandbox, error) {
 	f.op.Lock()
 	defer f.op.Unlock()
-	return api.Sandbox{Name: f.rec.Name}, act(ctx, f, "")
+	return api.Sandbox{Name: f.rec.Name}, act(ctx, f.sandbox(), "")
 }
 
 // send reports an event. Unless req has an id for the call, its tool serves as that.

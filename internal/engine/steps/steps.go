@@ -24,23 +24,25 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// Sandbox is what this package needs of a sandbox. The methods after Unlock are
-// called with its lock held, and none of them syncs.
-type Sandbox interface {
-	Record() *record.Handle
-	// LockForChange keeps out the other calls that change the sandbox's history.
-	LockForChange(context.Context) error
-	Unlock()
+// Sandbox is what this package needs of a sandbox.
+type Sandbox struct {
+	Record *record.Handle
+	// Lock keeps out the other calls that change the sandbox's history.
+	Lock   func(context.Context) error
+	Unlock func()
+	// Delegated says that a strategy must take part in every checkpoint.
+	Delegated bool
+
+	// The rest are called with the lock held, and none of them syncs.
+
 	// SaveUnsaved and SaveContainer add a checkpoint if the workspace, or the
 	// container, has changed since the last. Its message says what it came before.
-	SaveUnsaved(ctx context.Context, before string) error
-	SaveContainer(ctx context.Context, key, before string) error
+	SaveUnsaved   func(ctx context.Context, before string) error
+	SaveContainer func(ctx context.Context, key, before string) error
 	// ReadContainer returns the states of the containers, with that one's up to date.
-	ReadContainer(ctx context.Context, key string) ([]snapshot.Container, error)
+	ReadContainer func(ctx context.Context, key string) ([]snapshot.Container, error)
 	// Checkpoint adds the present files to the history, in a checkpoint that fill completes.
-	Checkpoint(ctx context.Context, kind snapshot.Kind, fill func(*snapshot.Checkpoint)) (*snapshot.Checkpoint, error)
-	// Delegated reports whether a strategy must take part in every checkpoint.
-	Delegated() bool
+	Checkpoint func(ctx context.Context, kind snapshot.Kind, fill func(*snapshot.Checkpoint)) (*snapshot.Checkpoint, error)
 }
 
 // Config is what a table needs of the store's owner.
@@ -126,7 +128,7 @@ func (t *Table) Begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 			return "", err
 		}
 	}
-	st.From, st.started = s.Record().Head(), time.Now()
+	st.From, st.started = s.Record.Head(), time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open = append(t.open, st)
@@ -136,7 +138,7 @@ func (t *Table) Begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 // separate saves earlier changes, so that they do not count as a new step's. While
 // other steps are open the changes are theirs, and all are marked as overlapping.
 func (t *Table) separate(ctx context.Context, st *Step) error {
-	if others := t.Open(st.Sandbox.Record()); len(others) > 0 {
+	if others := t.Open(st.Sandbox.Record); len(others) > 0 {
 		for _, each := range append(others, st) {
 			each.details.Overlaps = true
 		}
@@ -205,7 +207,7 @@ func (t *Table) end(ctx context.Context, st *Step, how outcome, then func(*Step,
 	if st.unrecorded {
 		return nil
 	}
-	if err := st.Sandbox.LockForChange(ctx); err != nil {
+	if err := st.Sandbox.Lock(ctx); err != nil {
 		return err
 	}
 	defer st.Sandbox.Unlock()
@@ -230,7 +232,7 @@ func (t *Table) record(ctx context.Context, st *Step, how outcome) (*snapshot.Ch
 func (st *Step) finalDetails(ctx context.Context) snapshot.Step {
 	details := st.details
 	details.Duration = time.Since(st.started)
-	rec := st.Sandbox.Record()
+	rec := st.Sandbox.Record
 	between, err := rec.Between(st.From, rec.Head())
 	details.Overlaps = details.Overlaps || err != nil || slices.ContainsFunc(between, func(c *snapshot.Checkpoint) bool {
 		changed, err := st.ChangedBy(ctx, c)
@@ -256,7 +258,7 @@ func (st *Step) checkpoint(ctx context.Context, details snapshot.Step, how outco
 	if err != nil {
 		return nil, err
 	}
-	return c, st.Sandbox.Record().Store.Sync()
+	return c, st.Sandbox.Record.Store.Sync()
 }
 
 // containerStates only warns of a failure, since the step must be recorded all the same.
@@ -268,7 +270,7 @@ func (st *Step) containerStates(ctx context.Context) []snapshot.Container {
 		}
 		notify.Notef(ctx, "warning: what the step changed in %s is left for a later checkpoint: %v", st.Container, err)
 	}
-	return st.Sandbox.Record().Head().Containers
+	return st.Sandbox.Record.Head().Containers
 }
 
 // Overlapped reports whether another step was open beside this one. The caller
@@ -277,7 +279,7 @@ func (st *Step) Overlapped() bool { return st.details.Overlaps }
 
 // ChangedBy reports whether c holds other files than the step began with.
 func (st *Step) ChangedBy(ctx context.Context, c *snapshot.Checkpoint) (bool, error) {
-	trees := st.Sandbox.Record().Trees
+	trees := st.Sandbox.Record.Trees
 	keys, err := containers.Differing(trees, st.From.Containers, c.Containers)
 	if err != nil || len(keys) > 0 {
 		return len(keys) > 0, err
@@ -347,7 +349,7 @@ func (t *Table) Get(id string) *Step {
 
 // Open lists a sandbox's open steps, oldest first, without the unrecorded commands.
 func (t *Table) Open(rec *record.Handle) []*Step {
-	return t.find(func(st *Step) bool { return st.Sandbox.Record() == rec && !st.unrecorded })
+	return t.find(func(st *Step) bool { return st.Sandbox.Record == rec && !st.unrecorded })
 }
 
 // Idle reports whether no step is open and no hook event is waiting.
@@ -381,7 +383,7 @@ func (t *Table) RefuseIfInUse(rec *record.Handle, force bool) error {
 	if err := t.RefuseIfRunning(rec, WaitOrStop); err != nil || force {
 		return err
 	}
-	running := t.find(func(st *Step) bool { return st.Sandbox.Record() == rec })
+	running := t.find(func(st *Step) bool { return st.Sandbox.Record == rec })
 	return refuse(rec, "a command", running, "Wait for it to end, stop it, or take its files away with --force.")
 }
 

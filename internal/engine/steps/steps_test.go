@@ -44,10 +44,15 @@ func newFixture(t *testing.T) *fixture {
 	return f
 }
 
-func (f *fixture) Record() *record.Handle              { return f.rec }
+func (f *fixture) sandbox() Sandbox {
+	return Sandbox{
+		Record: f.rec, Lock: f.LockForChange, Unlock: f.Unlock, Delegated: f.delegated,
+		SaveUnsaved: f.SaveUnsaved, SaveContainer: f.SaveContainer, ReadContainer: f.ReadContainer, Checkpoint: f.Checkpoint,
+	}
+}
+
 func (f *fixture) LockForChange(context.Context) error { f.op.Lock(); return nil }
 func (f *fixture) Unlock()                             { f.op.Unlock() }
-func (f *fixture) Delegated() bool                     { return f.delegated }
 
 func (f *fixture) SaveContainer(_ context.Context, key, _ string) error {
 	f.savedContainers = append(f.savedContainers, key)
@@ -86,7 +91,7 @@ func (f *fixture) start(req api.BeginStepRequest, at Where) string {
 	f.t.Helper()
 	f.op.Lock()
 	defer f.op.Unlock()
-	id, err := f.Begin(f.t.Context(), f, req, at)
+	id, err := f.Begin(f.t.Context(), f.sandbox(), req, at)
 	disktest.Must(f.t, err)
 	return id
 }

@@ -48,10 +48,15 @@ func Errorf(kind Kind, format string, args ...any) *Error {
 	return &Error{Kind: kind, Message: phrase.Message(err), cause: errors.Unwrap(err)}
 }
 
-// Reworded returns a copy of e whose message has passed through reword.
-func (e *Error) Reworded(reword func(string) string) *Error {
-	out := *e
-	out.Message = reword(e.Message)
+// Reword returns the [Error] in err with its message passed through reword. It
+// returns any other error as it is.
+func Reword(err error, reword func(string) string) error {
+	known, ok := errors.AsType[*Error](err)
+	if !ok {
+		return err
+	}
+	out := *known
+	out.Message = reword(known.Message)
 	return &out
 }
 

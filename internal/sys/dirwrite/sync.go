@@ -1,6 +1,7 @@
 package dirwrite
 
 import (
+	"os"
 	"sync"
 
 	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
@@ -71,4 +72,14 @@ func (s *syncer) wait(err error) error {
 	}
 	s.whole, s.count = nil, 0
 	return err
+}
+
+// SyncFilesystem makes durable what another program has written under dir.
+func SyncFilesystem(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer f.Close()
+	return os.NewSyscallError("syncfs", syncFS(dirfd.FD(f.Fd())))
 }

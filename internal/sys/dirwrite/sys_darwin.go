@@ -13,7 +13,8 @@ const (
 	renameNoReplace = unix.RENAME_EXCL
 )
 
-func syncFS(dirfd.FD) error { return unix.ENOTSUP }
+// syncFS syncs every filesystem, since there is no call for one.
+func syncFS(dirfd.FD) error { return unix.Sync() }
 
 // syncFile also empties the drive's cache, which fsync does not.
 func syncFile(fd dirfd.FD) error {

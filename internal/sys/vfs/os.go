@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 )
@@ -43,6 +44,19 @@ func (OS) Create(name string) (File, error) { return open(name, os.O_CREATE|os.O
 
 // Open implements FS.
 func (OS) Open(name string) (File, error) { return open(name, 0) }
+
+// Publish durably replaces the file name by data, all at once. It writes through
+// temp, a new file in the same directory, which it closes and does not leave behind.
+func Publish(temp *os.File, data []byte, name string) error {
+	_, err := temp.Write(data)
+	if err = errors.Join(err, temp.Sync(), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), name)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
+	}
+	return OS{}.SyncDir(filepath.Dir(name))
+}
 
 // Rename implements FS.
 func (OS) Rename(from, to string) error { return os.Rename(from, to) }

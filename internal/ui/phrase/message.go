@@ -9,7 +9,7 @@ import (
 
 // Message returns an error's text for a person: the paths that the standard
 // library's errors hold are quoted, and huge lines are cut short.
-func Message(err error) string { return shorten(quotePaths(err.Error(), err)) }
+func Message(err error) string { return Sprintf("%v", err) }
 
 // Sprintf formats a message, and treats the errors among args as [Message] does.
 func Sprintf(format string, args ...any) string {

@@ -88,16 +88,7 @@ func (d Dir) Put(ctx context.Context, key string, data []byte) error {
 		return err
 	}
 	_ = f.Chmod(perm) // past the umask; some network filesystems have no permissions
-	if _, err = f.Write(data); err == nil {
-		err = f.Sync()
-	}
-	if err = errors.Join(err, f.Close()); err == nil {
-		err = os.Rename(f.Name(), d.path(key))
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(f.Name()))
-	}
-	return vfs.OS{}.SyncDir(folder)
+	return vfs.Publish(f, data, d.path(key))
 }
 
 // prepare makes the directory and a folder in it, and returns the permissions
