@@ -149,6 +149,9 @@ linters:
       # The width of a field in Stat_t and its kin differs between platforms.
       - linters: [unconvert]
         source: '\.(Dev|Rdev|Nlink|Mode|Ino|Bsize|Blksize|Blocks|Type|Sec|Nsec)\)'
+      - linters: [errcheck]
+        path: example_test\.go$
+        source: defer os\.RemoveAll
       - linters: [unparam]
         path: _test\.go$
 

@@ -18,7 +18,7 @@ import (
 const (
 	// IDMark parts a sandbox's name from the rest of its id. No name holds it.
 	IDMark = "@"
-	// ScratchDir, in the store, is emptied each time the store is opened.
+	// ScratchDir lies in the store, and is emptied each time that is opened.
 	ScratchDir = "tmp"
 	// firstIno starts the inode numbers of new files: above those of real
 	// filesystems, and low enough for JavaScript's numbers.

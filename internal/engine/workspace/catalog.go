@@ -26,7 +26,7 @@ import (
 	"github.com/snapfs-go/snapfs/strategy/overlay"
 )
 
-// PrivateDir, in the store, holds what strategies keep for each sandbox.
+// PrivateDir lies in the store, and holds what strategies keep for each sandbox.
 const PrivateDir = "work"
 
 // kind describes a strategy.

@@ -78,7 +78,7 @@ func newGuard(req *Request, device uint64) (guard, error) {
 	case req.Source != "":
 		g.path = req.Source
 		g.lost = fmt.Errorf("the command was ended, because %s or a directory above it was moved or deleted, and that path no longer led to the sandbox\n"+
-			"If other files stand there now, check them: the command may have reached them in its last instant.", phrase.Quote(g.path))
+			"If other files stand there now, check them: the command may have reached them in its last instant", phrase.Quote(g.path))
 	case req.Mounted:
 		g.path = req.Sandbox
 		g.lost = fmt.Errorf("the command was ended, because the sandbox was no longer mounted at %s", phrase.Quote(g.path))
