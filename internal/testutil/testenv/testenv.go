@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 	"testing"
 )
@@ -28,6 +29,24 @@ func Program(tb testing.TB, name, pkg string) string {
 	path, err := exec.LookPath(name)
 	Need(tb, err == nil, "install "+pkg+" to get "+name)
 	return path
+}
+
+// CurrentGit returns a directory whose "git" is a current release, which knows the
+// reftable format. A test puts it first in PATH, in place of the system's git.
+func CurrentGit(tb testing.TB) string {
+	tb.Helper()
+	link, err := exec.LookPath("current-git")
+	Need(tb, err == nil, `run "scripts/dependencies.sh test" and add .tools/bin to PATH to get current-git`)
+	program, err := filepath.EvalSymlinks(link)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	// Its own directory also holds the programs that it was installed with.
+	dir := tb.TempDir()
+	if err := os.Symlink(program, filepath.Join(dir, "git")); err != nil {
+		tb.Fatal(err)
+	}
+	return dir
 }
 
 // Root ends the test unless it runs as root.
