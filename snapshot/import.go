@@ -28,6 +28,8 @@ type ImportOptions struct {
 	PreviousTime time.Time
 	// Skip makes a path opaque.
 	Skip func(path string, isDir bool) bool
+	// GitDir, if set, is a directory to read in place of the .git file at the top.
+	GitDir string
 	// Progress is told the totals so far, one call at a time.
 	Progress func(files, bytes int64)
 }
@@ -39,6 +41,8 @@ type Imported struct {
 	Warnings []Warning
 	Files    int64 // all but directories and opaque entries
 	Read     int64 // regular files that were opened, not taken from Previous
+	// DotGits are the paths whose last name is .git, in order.
+	DotGits []string
 }
 
 // Warning names a path that was not handled in full, and why.
@@ -69,7 +73,8 @@ func (s *Store) Import(ctx context.Context, dir string, opts ImportOptions) (Imp
 		return Imported{}, fmt.Errorf("import %s: %w", dir, err)
 	}
 	im.report()
-	return Imported{root, started, SortWarnings(im.warnings), im.files.Load(), im.read.Load()}, nil
+	slices.Sort(im.dotGits)
+	return Imported{root, started, SortWarnings(im.warnings), im.files.Load(), im.read.Load(), slices.Compact(im.dotGits)}, nil
 }
 
 type importer struct {
@@ -84,8 +89,9 @@ type importer struct {
 	files, bytes, read atomic.Int64
 	reporting          sync.Mutex // keeps calls of Progress apart
 
-	mu       sync.Mutex // guards warnings
+	mu       sync.Mutex // guards warnings and dotGits
 	warnings []Warning
+	dotGits  []string
 }
 
 func (im *importer) run(dir string) (Entry, error) {
@@ -100,6 +106,9 @@ func (im *importer) run(dir string) (Entry, error) {
 	}
 	if im.mounts, err = fd.Mounts(); err != nil {
 		return Entry{}, fmt.Errorf("list the mounts in it: %w", err)
+	}
+	if err := im.addGitDirMounts(); err != nil {
+		return Entry{}, err
 	}
 	im.inodes.home = dirfd.Device(&st)
 	root, err := im.walk(&sourceDir{fd: fd, dev: dirfd.Device(&st), local: fd.Local(), since: im.opts.PreviousTime}, im.entryOf("", &st), im.opts.Previous)

@@ -20,6 +20,44 @@ func isGitDir(d *sourceDir) bool {
 	return err == nil
 }
 
+func (im *importer) noteDotGit(path string) {
+	im.mu.Lock()
+	defer im.mu.Unlock()
+	im.dotGits = append(im.dotGits, path)
+}
+
+// isGrafted reports whether [ImportOptions.GitDir] is read in place of a name in d.
+func (im *importer) isGrafted(d *sourceDir, name string) bool {
+	return im.opts.GitDir != "" && d.depth == 0 && name == ".git"
+}
+
+func (im *importer) openDir(parent *sourceDir, name string) (dirfd.FD, error) {
+	if im.isGrafted(parent, name) {
+		return dirfd.OpenRoot(im.opts.GitDir)
+	}
+	return parent.fd.OpenDir(name)
+}
+
+// addGitDirMounts adds the mounts in [ImportOptions.GitDir] to those of the directory.
+func (im *importer) addGitDirMounts() error {
+	if im.opts.GitDir == "" {
+		return nil
+	}
+	fd, err := dirfd.OpenRoot(im.opts.GitDir)
+	if err != nil {
+		return err
+	}
+	defer fd.Close()
+	mounts, err := fd.Mounts()
+	for path, fsType := range mounts {
+		if im.mounts == nil {
+			im.mounts = map[string]string{}
+		}
+		im.mounts[Join(".git", path)] = fsType
+	}
+	return err
+}
+
 // walkGit reads a git directory that git may be changing, without taking a lock.
 // Git writes an object before anything names it, so the objects are read last.
 func (im *importer) walkGit(d *sourceDir, old Entry) (Entry, error) {
@@ -77,7 +115,14 @@ func checkoutStamp(gitDir dirfd.FD) string {
 	c := dirfd.Cursor{Root: gitDir}
 	defer c.Close()
 	var stamp strings.Builder
-	for _, path := range []string{"HEAD", "index", "packed-refs", "reftable/tables.list"} {
+	paths := []string{"HEAD", "index", "packed-refs", "reftable/tables.list"}
+	if dir, err := c.Dir("worktrees"); err == nil {
+		worktrees, _ := dir.Names() // the walk reports a directory that cannot be listed
+		for _, name := range worktrees {
+			paths = append(paths, "worktrees/"+name+"/HEAD", "worktrees/"+name+"/index")
+		}
+	}
+	for _, path := range paths {
 		parent, name := Split(path)
 		dir, err := c.Dir(parent)
 		if err != nil {

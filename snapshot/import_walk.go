@@ -185,9 +185,12 @@ func (im *importer) attempt(d *sourceDir, name string, old *Entry, last bool) (e
 	if im.opts.Skip != nil && im.opts.Skip(Join(d.path, name), e.IsDir()) {
 		return Entry{Name: name, Type: TypeOpaque}, nil
 	}
+	if name == ".git" {
+		im.noteDotGit(Join(d.path, name))
+	}
 	switch {
 	case err != nil:
-	case e.IsDir():
+	case e.IsDir() || im.isGrafted(d, name):
 		return im.descend(d, name, old)
 	case im.unchanged(d, &e, old):
 		e.Content, e.Blocks, e.Target, e.Xattrs, e.Size = old.Content, old.Blocks, old.Target, old.Xattrs, old.Size
@@ -216,7 +219,7 @@ func (im *importer) descend(parent *sourceDir, name string, old *Entry) (Entry, 
 	if parent.depth >= MaxDepth {
 		return Entry{}, unreadableError{fmt.Errorf("it lies more than %d directories deep", MaxDepth)}
 	}
-	fd, err := parent.fd.OpenDir(name)
+	fd, err := im.openDir(parent, name)
 	if err != nil {
 		return Entry{}, fromSource(err)
 	}

@@ -124,6 +124,9 @@ func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapsho
 			phrase.Count(n, "path")+" changed in both the sandbox and "+phrase.Quote(s.rec.Source()),
 			`Run "snapfs update" to merge them in the sandbox, then commit again.`)
 	}
+	if err := locked.CheckLanding(merged.Tree); err != nil {
+		return nil, err
+	}
 	c.Source = &snapshot.SourceChange{Before: sides.Source, After: merged.Tree}
 	if s.rec.InPlace() {
 		// The changes are in the source already, and a commit only accepts them.

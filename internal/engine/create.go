@@ -89,19 +89,32 @@ func (e *Engine) create(ctx context.Context, req api.CreateRequest) (*sandbox, e
 }
 
 // fromSource starts a sandbox with its source's files, if the engine is to hold them.
-func (e *Engine) fromSource(ctx context.Context, b blueprint) func() (origin, error) {
-	return func() (from origin, err error) {
-		tree := record.EmptyTree
-		if can := e.catalog.Can(b.Setup); !can.SelfManaged && !can.NoFiles {
-			tree, err = e.dirs.Import(ctx, b.address, b.Filter)
+func (e *Engine) fromSource(ctx context.Context, b blueprint) func(home string) (origin, error) {
+	return func(home string) (from origin, err error) {
+		if can := e.catalog.Can(b.Setup); can.SelfManaged || can.NoFiles {
+			return origin{first: snapshot.Checkpoint{Tree: record.EmptyTree, Base: record.EmptyTree}}, nil
 		}
-		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}}, err
+		source, err := e.dirs.LockSource(ctx, b.Setup, home)
+		if err != nil {
+			return from, err
+		}
+		defer source.Unlock()
+		tree, err := source.Import(ctx, b.Filter)
+		if err != nil {
+			return from, err
+		}
+		if cut := source.CutPointers(); len(cut) > 0 {
+			notify.Notef(ctx, "warning: these are left out, since git would follow them to a repository outside the sandbox:%s", phrase.Paths(cut))
+		}
+		// A custom driver may copy the source itself, with the real paths in git's files.
+		exact := source.ViewDiffers() && strategy.RegisteredDrivers()[b.Strategy] != nil
+		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}, exact: exact}, nil
 	}
 }
 
 // establish makes a sandbox from what start returns, once its name and its place
-// are reserved. If it fails, nothing of the sandbox is left.
-func (e *Engine) establish(ctx context.Context, b blueprint, start func() (origin, error)) (s *sandbox, err error) {
+// are reserved. start is told the place. If it fails, nothing of the sandbox is left.
+func (e *Engine) establish(ctx context.Context, b blueprint, start func(home string) (origin, error)) (s *sandbox, err error) {
 	can := e.catalog.Can(b.Setup)
 	if !can.Placed && b.dir != "" {
 		return nil, api.Errorf(api.ErrInvalid, "the strategy %s chooses the sandbox's place itself\nLeave out DIR.", b.Strategy)
@@ -129,7 +142,7 @@ func (e *Engine) establish(ctx context.Context, b blueprint, start func() (origi
 			realdir.Vacate(place)
 		}
 	}()
-	from, err := start()
+	from, err := start(string(place.Path))
 	if err != nil {
 		return nil, err
 	}
@@ -142,6 +155,11 @@ func (e *Engine) establish(ctx context.Context, b blueprint, start func() (origi
 	st, err := from.state(e.trees)
 	if err != nil {
 		return nil, err
+	}
+	if from.pulled != nil {
+		if b.OwnGit, err = hasOwnGit(e.trees, from.pulled.Base); err != nil {
+			return nil, err
+		}
 	}
 	// A sandbox that lies wholly in the store is complete as soon as its record is.
 	st.Setup, st.Place, st.Store, st.Incomplete = b.Setup, place, realdir.HomeAt(e.dir), !can.InStore

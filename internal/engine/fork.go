@@ -22,10 +22,16 @@ func (e *Engine) Fork(ctx context.Context, req api.ForkRequest) (api.Sandbox, er
 		}
 		b := blueprint{Setup: parent.rec.State().Setup, name: req.Name, cwd: req.Cwd, dir: req.Dir}
 		if parent.rec.InPlace() {
-			b.Strategy = strategy.Snapshot
+			b.Strategy, b.OwnGit = strategy.Snapshot, true
 			notify.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, b.Strategy)
 		}
-		s, err := e.establish(ctx, b, func() (origin, error) { return parent.forkPoint(ctx, req.At) })
+		s, err := e.establish(ctx, b, func(home string) (origin, error) {
+			from, err := parent.forkPoint(ctx, req.At)
+			if err == nil {
+				err = parent.adaptGitToFork(ctx, b.Setup, home, &from.first)
+			}
+			return from, err
+		})
 		if err != nil {
 			return api.Sandbox{}, err
 		}

@@ -23,6 +23,7 @@ func (e *Engine) connectParts() {
 	e.dirs = realdir.New(e.dir, e.store, e.trees, realdir.Host{
 		Records:  func() []*record.Handle { return each(e, func(s *sandbox) *record.Handle { return s.rec }) },
 		Places:   e.sandboxes.places,
+		Resolve:  e.sandboxes.outsideMounts,
 		Whole:    func(ctx context.Context, tree snapshot.Entry) error { return gc.CheckTree(ctx, e.store, e.trees, tree) },
 		Imported: func(bytes int64) error { return e.gc.NoteImported(bytes) },
 	})
@@ -110,7 +111,7 @@ func (g forGC) OwnDir() string {
 func (s *sandbox) forSteps() steps.Sandbox {
 	return steps.Sandbox{
 		Record: s.rec, Lock: s.lockForChange, Unlock: s.unlock, Delegated: s.work.Can().SelfManaged,
-		SaveUnsaved: s.work.SaveUnsaved, Checkpoint: s.work.Checkpoint,
+		SaveUnsaved: s.work.SaveUnsaved, Checkpoint: s.checkpointStep,
 		SaveContainer: s.containers.SaveContainer, ReadContainer: s.containers.ReadContainer,
 	}
 }

@@ -128,7 +128,7 @@ func (p *pulling) create(ctx context.Context) (*sandbox, error) {
 	if err := p.e.catalog.Pick(ctx, &b.Setup, settings.User{}); err != nil {
 		return nil, err
 	}
-	return p.e.establish(ctx, b, func() (from origin, err error) {
+	return p.e.establish(ctx, b, func(string) (from origin, err error) {
 		if err := p.fetch(ctx, cas.Hash{}, gc.TraceHistory(ctx, p.head.GivenUp)); err != nil {
 			return from, err
 		}

@@ -75,7 +75,10 @@ func (e *Engine) identify(ctx context.Context, req api.CreateRequest) (blueprint
 		return b, errNoQuota()
 	}
 	b.Exclude = slices.Concat(b.Exclude, e.catalog.Exclude(b.Setup))
-	return b, nil
+	if !isDatabase {
+		b.OwnGit, err = e.decideOwnGit(b.Setup, req.Force)
+	}
+	return b, err
 }
 
 func errNoQuota() error {

@@ -65,7 +65,7 @@ func (s *sandbox) planRewrite(ctx context.Context, c snapshot.Checkpoint, plan c
 // no landing, and locked is nil.
 func (s *sandbox) changeSource(ctx context.Context, attempt func(locked *realdir.Locked, present snapshot.Entry) error) error {
 	return realdir.Replan(func() error {
-		present, err := s.work.Present(ctx)
+		present, err := s.presentRelocated(ctx)
 		if err != nil {
 			return err
 		}

@@ -130,7 +130,7 @@ func (s *sandbox) importSource(ctx context.Context) (snapshot.Entry, error) {
 // lockSource keeps other imports and landings out of the source. The caller must
 // not read the workspace meanwhile, whose directory may lie in it.
 func (s *sandbox) lockSource(ctx context.Context) (*realdir.Locked, error) {
-	return s.e.dirs.Lock(ctx, s.rec.Source())
+	return s.e.dirs.LockSource(ctx, s.rec.State().Setup, s.rec.Path())
 }
 
 func (s *sandbox) importLocked(ctx context.Context, source *realdir.Locked) (snapshot.Entry, error) {

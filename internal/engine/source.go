@@ -16,6 +16,8 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
+const override = `If you mean it, use "snapfs mount --force".`
+
 // checkSource resolves a new sandbox's source, and refuses one that is likely
 // a mistake, before anything in it is read.
 func (r *registry) checkSource(req api.CreateRequest) (string, error) {
@@ -40,15 +42,9 @@ func (r *registry) checkSource(req api.CreateRequest) (string, error) {
 	case req.Force:
 		return source, nil
 	}
-	const override = "If you mean it, use \"snapfs mount --force\"."
 	if abspath.Within(r.home(req.Caller), source) || source == "/" {
 		return "", api.Errorf(api.ErrNeedsForce, "%s holds your whole home directory, and all of it would be copied into the store\n%s",
 			phrase.Quote(source), override)
-	}
-	if gitDir, ok := outsideGitDir(source); ok {
-		return "", api.Errorf(api.ErrNeedsForce,
-			"its .git file points to %s, outside it, so git in the sandbox would change the real repository\nUse the main checkout. %s",
-			phrase.Quote(gitDir), override)
 	}
 	return source, nil
 }

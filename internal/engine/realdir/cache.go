@@ -7,6 +7,7 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
@@ -22,6 +23,8 @@ type cache struct {
 	Root    snapshot.Entry `json:"root"`
 	Started time.Time      `json:"started"`
 	Files   int64          `json:"files"`
+	// DotGits are the paths in Root whose last name is .git.
+	DotGits []api.Text `json:"dot_gits,omitempty"`
 }
 
 // CacheRef names the import cache of dir. Imports with and without the ignored
@@ -31,6 +34,16 @@ func CacheRef(dir string, f record.Filter) string {
 		dir += "\x00" + string(record.IgnoredDirsMark)
 	}
 	return CacheRefs + cas.Sum([]byte(dir)).String()
+}
+
+// graftedCacheRef names the cache of the imports that read dir with its outside repository.
+func graftedCacheRef(dir string, f record.Filter) string { return CacheRef(dir+"\x00.git", f) }
+
+func (l *Locked) cacheRef(f record.Filter) string {
+	if l.gitDir != "" {
+		return graftedCacheRef(l.dir, f)
+	}
+	return CacheRef(l.dir, f)
 }
 
 // loadCache returns an empty cache if it cannot read one, which only slows an import.
@@ -61,7 +74,7 @@ func (d *Dirs) wholeCache(ctx context.Context, dir, ref string, losses uint64) c
 
 // Doubt has the next import read the files at paths, whatever their times say.
 func (l *Locked) Doubt(f record.Filter, paths []string) (err error) {
-	d, ref := l.dirs, CacheRef(l.dir, f)
+	d, ref := l.dirs, l.cacheRef(f)
 	last := d.loadCache(ref)
 	if !last.Root.Exists() {
 		return nil
@@ -116,6 +129,7 @@ func (d *Dirs) DropUnusedCaches(keep time.Duration) error {
 	refs := d.store.Refs(CacheRefs)
 	for _, rec := range d.host.Records() {
 		delete(refs, CacheRef(rec.Source(), rec.State().Filter))
+		delete(refs, graftedCacheRef(rec.Source(), rec.State().Filter))
 		delete(refs, CacheRef(rec.Path(), rec.State().Filter))
 	}
 	for ref := range refs {

@@ -34,38 +34,49 @@ func (d *Dirs) Import(ctx context.Context, dir string, f record.Filter) (snapsho
 }
 
 // Import returns the directory as a tree. It reads only the files that have
-// changed since the last import.
+// changed since the last import. After [Dirs.LockSource] it is the sandbox's view.
 func (l *Locked) Import(ctx context.Context, f record.Filter) (snapshot.Entry, error) {
+	got, err := l.importReal(ctx, f)
+	if err != nil || l.git == nil {
+		return got.Root, err
+	}
+	return l.git.see(l.dirs.trees, got)
+}
+
+func (l *Locked) importReal(ctx context.Context, f record.Filter) (got snapshot.Imported, err error) {
 	d := l.dirs
-	if err := d.RefuseIfHalfChanged(l.dir); err != nil {
-		return snapshot.Entry{}, err
+	if err := d.RefuseIfHalfChanged(withGitDir(l.dir, l.gitDir)...); err != nil {
+		return got, err
 	}
 	losses, sizeBefore := d.store.Losses(), d.store.Size()
-	ref := CacheRef(l.dir, f)
+	ref := l.cacheRef(f)
 	last := d.wholeCache(ctx, l.dir, ref, losses)
 	skip := d.Skip(l.dir, f)
 	if f.SkipsIgnoredDirs() {
 		skip = orIgnoredDirs(skip, l.dir)
 	}
+	if l.gitDir != "" {
+		skip = l.orUnneeded(skip)
+	}
 	progress, stop := startProgress(ctx, l.dir, last.Files, skip)
-	got, err := d.trees.Import(ctx, l.dir, snapshot.ImportOptions{
-		Previous: last.Root, PreviousTime: last.Started, Skip: skip, Progress: progress,
+	got, err = d.trees.Import(ctx, l.dir, snapshot.ImportOptions{
+		Previous: last.Root, PreviousTime: last.Started, Skip: skip, GitDir: l.gitDir, Progress: progress,
 	})
 	stop()
 	if err != nil {
-		return snapshot.Entry{}, err
+		return got, err
 	}
 	NoteWarnings(ctx, "warning: in "+phrase.Quote(l.dir)+":", got.Warnings)
-	if got.Root != last.Root || got.Read > 0 {
-		if err := record.PutJSON(d.store, ref, cache{got.Root, got.Started, got.Files}); err != nil {
-			return snapshot.Entry{}, err
+	if got.Root != last.Root || got.Read > 0 || len(got.DotGits) != len(last.DotGits) {
+		if err := record.PutJSON(d.store, ref, cache{got.Root, got.Started, got.Files, rawtext.List(got.DotGits)}); err != nil {
+			return got, err
 		}
 	}
 	d.checked.Store(ref, losses)
 	if last.Root.Exists() {
-		return got.Root, nil
+		return got, nil
 	}
-	return got.Root, d.host.Imported(d.store.Size() - sizeBefore)
+	return got, d.host.Imported(d.store.Size() - sizeBefore)
 }
 
 // Skip says what every import of dir leaves unread: the store, the directories

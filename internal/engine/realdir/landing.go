@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/git/gitview"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/dirwrite"
 	"github.com/snapfs-go/snapfs/internal/sys/procs"
@@ -22,9 +22,14 @@ import (
 // Land changes the directory from change.From to change.To, all or nothing, and
 // then makes head the sandbox's newest checkpoint. The caller imported change.From
 // under this same lock. Land fills in the other fields of change, except Exact.
-func (l *Locked) Land(ctx context.Context, rec *record.Handle, change record.Landing, head *snapshot.Checkpoint) error {
-	change.ID, change.Dir, change.Head = rand.Text(), api.Text(l.dir), head.ID
-	ref := CacheRef(l.dir, rec.State().Filter)
+func (l *Locked) Land(ctx context.Context, rec *record.Handle, change record.Landing, head *snapshot.Checkpoint) (err error) {
+	if l.git != nil {
+		if change.From, change.To, err = l.git.toReal(change.From, change.To); err != nil {
+			return err
+		}
+	}
+	change.ID, change.Dir, change.GitDir, change.Head = rand.Text(), api.Text(l.dir), api.Text(l.gitDir), head.ID
+	ref := l.cacheRef(rec.State().Filter)
 	if last := l.dirs.loadCache(ref); last.Root == change.From {
 		change.Imported = last.Started
 	}
@@ -45,7 +50,7 @@ func (l *Locked) Land(ctx context.Context, rec *record.Handle, change record.Lan
 		err = errors.Join(err, l.dirs.doubtPlan(ref, change.Plan(), moved.Path))
 	}
 	if err != nil {
-		return errors.Join(explainGitBusy(l.dir, err, "Nothing was changed. "), endLanding(rec, rec.Head()))
+		return errors.Join(l.explainGitBusy(err, "Nothing was changed. "), endLanding(rec, rec.Head()))
 	}
 	noteApplied(ctx, l.dir, applied)
 	notify.All(ctx, writers)
@@ -77,11 +82,12 @@ func endLanding(rec *record.Handle, head *snapshot.Checkpoint) error {
 	return rec.Store.Sync()
 }
 
-// RefuseIfHalfChanged fails if a landing in dir was interrupted and has not been
-// completed. The caller holds dir's lock, so no landing there is still running.
-func (d *Dirs) RefuseIfHalfChanged(dir string) error {
+// RefuseIfHalfChanged fails if a landing in one of dirs was interrupted and has not
+// been completed. The caller holds their lock, so no landing there is still running.
+func (d *Dirs) RefuseIfHalfChanged(dirs ...string) error {
 	for _, rec := range d.host.Records() {
-		if change := rec.State().Landing; change != nil && Overlap(dir, string(change.Dir)) {
+		change := rec.State().Landing
+		if change != nil && (overlapsAny(string(change.Dir), dirs) || overlapsAny(string(change.GitDir), dirs)) {
 			return api.Errorf(api.ErrBusy, "%s is in the middle of an interrupted change from the sandbox %s\n"+
 				"\"snapfs checkpoint -s %[2]s\" completes it, or says what is in the way.",
 				phrase.Quote(string(change.Dir)), rec.Name)
@@ -98,14 +104,14 @@ func (d *Dirs) Resume(ctx context.Context, rec *record.Handle) error {
 		return nil
 	}
 	dir := string(change.Dir)
-	l, err := d.Lock(ctx, dir)
+	l, err := d.lock(ctx, dir, string(change.GitDir))
 	if err != nil {
 		return err
 	}
 	defer l.Unlock()
 	head, err := applyRest(ctx, rec, change)
 	if err != nil {
-		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", phrase.Quote(dir), explainGitBusy(dir, err, ""))
+		return fmt.Errorf("an interrupted change to %s cannot be completed: %w", phrase.Quote(dir), l.explainGitBusy(err, ""))
 	}
 	return endLanding(rec, head)
 }
@@ -162,15 +168,15 @@ func noteApplied(ctx context.Context, dir string, applied changeset.Applied) {
 }
 
 // explainGitBusy words an error that comes from a lock of git's, and returns any
-// other as it is. Outcome is a sentence on what has become of dir.
-func explainGitBusy(dir string, err error, outcome string) error {
+// other as it is. Outcome is a sentence on what has become of the directory.
+func (l *Locked) explainGitBusy(err error, outcome string) error {
 	lock, ok := errors.AsType[*fs.PathError](err)
 	if !ok || !errors.Is(lock, dirwrite.ErrGitBusy) {
 		return err
 	}
 	return api.Errorf(api.ErrBusy,
 		"git is at work and holds %s\n%sTry again when it has finished. If no git is running, delete that file.",
-		phrase.Quote(filepath.Join(dir, lock.Path)), outcome)
+		phrase.Quote(gitview.Layout{Source: l.dir, Repository: l.gitDir}.OnDisk(lock.Path)), outcome)
 }
 
 // refuseOpenDatabases fails if a program writes to a database of which a landing

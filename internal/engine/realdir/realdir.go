@@ -9,6 +9,7 @@ package realdir
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"github.com/snapfs-go/snapfs/cas"
@@ -23,6 +24,9 @@ type Host struct {
 	Records func() []*record.Handle
 	// Places returns the directories that belong to sandboxes, or are about to.
 	Places func() []string
+	// Resolve follows the symlinks of an absolute path. It fails if that leads into a
+	// mount of this process.
+	Resolve func(path string) (string, error)
 	// Whole fails if the store lacks any object of a tree.
 	Whole func(context.Context, snapshot.Entry) error
 	// Imported is told how many bytes the first import of a directory has stored.
@@ -53,17 +57,33 @@ func New(storeDir string, store *cas.Store, trees *snapshot.Store, host Host) *D
 type Locked struct {
 	dirs *Dirs
 	dir  string
+	// gitDir is the directory's repository, if that lies outside it and is locked too.
+	gitDir string
+	// git is set if imports give, and landings take, a sandbox's view of the directory.
+	git *sourceGit
 	// Unlock releases the directory.
 	Unlock func()
 }
 
 // Lock takes the right to import and change dir. It waits as [Locks.Lock] does.
 func (d *Dirs) Lock(ctx context.Context, dir string) (*Locked, error) {
-	unlock, err := d.locks.Lock(ctx, dir)
+	return d.lock(ctx, dir, "")
+}
+
+func (d *Dirs) lock(ctx context.Context, dir, gitDir string) (*Locked, error) {
+	unlock, err := d.locks.Lock(ctx, withGitDir(dir, gitDir)...)
 	if err != nil {
 		return nil, err
 	}
-	return &Locked{dirs: d, dir: dir, Unlock: unlock}, nil
+	return &Locked{dirs: d, dir: dir, gitDir: gitDir, Unlock: unlock}, nil
+}
+
+// withGitDir lists dir, and gitDir if there is one.
+func withGitDir(dir, gitDir string) []string {
+	if gitDir == "" {
+		return []string{dir}
+	}
+	return []string{dir, gitDir}
 }
 
 // Locks is a set of locks on directories. The zero value is ready to use.
@@ -74,10 +94,11 @@ type Locks struct {
 	held map[string]chan struct{}
 }
 
-// Lock waits until no lock is held on dir, on a directory in it, or on one above
-// it. It is not re-entrant: a caller that holds such a lock waits for itself.
-func (l *Locks) Lock(ctx context.Context, dir string) (unlock func(), err error) {
-	for other := l.try(dir); other != nil; other = l.try(dir) {
+// Lock waits until no lock is held on any of dirs, on a directory in one, or on one
+// above it, and then locks them all at once. It is not re-entrant: a caller that
+// holds such a lock waits for itself.
+func (l *Locks) Lock(ctx context.Context, dirs ...string) (unlock func(), err error) {
+	for other := l.try(dirs); other != nil; other = l.try(dirs) {
 		select {
 		case <-other:
 		case <-ctx.Done():
@@ -87,25 +108,33 @@ func (l *Locks) Lock(ctx context.Context, dir string) (unlock func(), err error)
 	return func() {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		close(l.held[dir])
-		delete(l.held, dir)
+		for _, dir := range dirs {
+			close(l.held[dir])
+			delete(l.held, dir)
+		}
 	}, nil
 }
 
-// try locks dir and returns nil, or returns the channel of a lock that is in its way.
-func (l *Locks) try(dir string) <-chan struct{} {
+// try locks dirs and returns nil, or returns the channel of a lock that is in the way.
+func (l *Locks) try(dirs []string) <-chan struct{} {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for other, unlocked := range l.held {
-		if Overlap(other, dir) {
+		if overlapsAny(other, dirs) {
 			return unlocked
 		}
 	}
 	if l.held == nil {
 		l.held = map[string]chan struct{}{}
 	}
-	l.held[dir] = make(chan struct{})
+	for _, dir := range dirs {
+		l.held[dir] = make(chan struct{})
+	}
 	return nil
+}
+
+func overlapsAny(dir string, others []string) bool {
+	return slices.ContainsFunc(others, func(other string) bool { return Overlap(dir, other) })
 }
 
 // Overlap reports whether two paths are the same, or one lies in the other.

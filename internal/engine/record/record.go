@@ -74,6 +74,9 @@ type Setup struct {
 	// Plugin says how to start the strategy, if it came from the user's settings.
 	Plugin *settings.Custom `json:"plugin,omitempty"`
 	Filter
+	// OwnGit says that the sandbox's git directories are its own, as package gitview
+	// makes them. Otherwise they are plain copies of the source's files.
+	OwnGit     bool      `json:"own_git,omitempty"`
 	MaxSize    int64     `json:"max_size,omitempty"`
 	AllowOther bool      `json:"allow_other,omitempty"`
 	Execution  Execution `json:"execution,omitzero"`
@@ -135,6 +138,8 @@ type Landing struct {
 	Dir  api.Text       `json:"dir"`
 	From snapshot.Entry `json:"from"`
 	To   snapshot.Entry `json:"to"`
+	// GitDir is the real directory that the trees hold as .git, if that lies outside Dir.
+	GitDir api.Text `json:"git_dir,omitempty"`
 	// Imported is when From was read.
 	Imported time.Time `json:"imported,omitzero"`
 	// Exact says that times count as changes too.
@@ -145,7 +150,9 @@ type Landing struct {
 
 // Plan is the change that the landing makes.
 func (l *Landing) Plan() changeset.Plan {
-	return changeset.Plan{ID: l.ID, Dir: string(l.Dir), From: l.From, To: l.To, Imported: l.Imported, Exact: l.Exact}
+	return changeset.Plan{
+		ID: l.ID, Dir: string(l.Dir), GitDir: string(l.GitDir), From: l.From, To: l.To, Imported: l.Imported, Exact: l.Exact,
+	}
 }
 
 // Pulled says which checkpoints were made in another store. The sources and

@@ -6,7 +6,10 @@ import "strings"
 // those of the last path open, since the next is mostly near. It is not safe
 // for concurrent use.
 type Cursor struct {
-	Root  FD
+	Root FD
+	// Grafts are open directories that stand in place of children of Root.
+	Grafts map[string]FD
+
 	names []string
 	open  []FD
 }
@@ -20,7 +23,11 @@ func (c *Cursor) Dir(path string) (FD, error) {
 		name, rest, _ = strings.Cut(rest, "/")
 		if depth == len(c.names) || c.names[depth] != name {
 			c.leave(depth)
-			fd, err := dir.OpenDir(name)
+			child := name
+			if graft, ok := c.Grafts[name]; ok && depth == 0 {
+				dir, child = graft, "."
+			}
+			fd, err := dir.OpenDir(child)
 			if err != nil {
 				return fd, err
 			}

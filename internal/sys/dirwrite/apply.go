@@ -30,6 +30,9 @@ type Plan struct {
 	// ID is random, and names the hidden files of this change.
 	ID  string
 	Dir string
+	// GitDir, if set, is the real directory that the trees hold as .git. The file
+	// of that name in Dir is left alone.
+	GitDir string `json:",omitempty"`
 	// From is what Dir holds, and To what it will.
 	From, To snapshot.Entry
 	// Imported is when the import that gave From started. It only saves
@@ -125,6 +128,14 @@ func (a *applier) run() (_ Applied, err error) {
 		return Applied{}, failed("open", a.plan.Dir, err)
 	}
 	defer a.root.Close()
+	if a.plan.GitDir != "" {
+		gitDir, err := dirfd.OpenRoot(a.plan.GitDir)
+		if err != nil {
+			return Applied{}, failed("open", a.plan.GitDir, err)
+		}
+		defer gitDir.Close()
+		a.grafts = map[string]dirfd.FD{".git": gitDir}
+	}
 	defer a.modelCursor.Close()
 	if a.guards, err = gitstate.GuardsFor(a.trees, a.plan.From, a.plan.To, a.plan.Exact); err != nil {
 		return Applied{}, err

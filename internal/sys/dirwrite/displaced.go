@@ -1,7 +1,6 @@
 package dirwrite
 
 import (
-	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -31,7 +30,7 @@ func (a *applier) announce() error {
 // has one open for writing, the caller is told. If one was written to after it was
 // moved aside, the change fails with [ErrMoved].
 func (a *applier) checkDisplaced() error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	open := map[string]string{}
 	for _, old := range a.displaced {

@@ -9,7 +9,7 @@ import (
 )
 
 func (a *applier) rollBack() error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	if err := a.undoTo(c, 0); err != nil {
 		return errors.Join(err, a.unlockGit(""), a.syncDirs())
@@ -69,7 +69,7 @@ func (a *applier) discardHidden() error {
 // closeDirs gives directories their last modes and times, and syncs them.
 // Children come first, since a parent may shut us out.
 func (a *applier) closeDirs(landed bool) error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	a.expectSyncs()
 	for _, d := range slices.Backward(a.dirs) {

@@ -12,9 +12,13 @@ import (
 // checkGit makes sure, under git's locks, that what the plan relies on in each
 // git directory is still there, whether the plan changes it or not.
 func (a *applier) checkGit() error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
-	for _, path := range slices.Concat(a.guards.Locked, a.guards.Branches) {
+	heads, err := a.worktreeHeads()
+	if err != nil {
+		return err
+	}
+	for _, path := range slices.Concat(a.guards.Locked, a.guards.Branches, heads) {
 		same, err := a.asPlanned(c, path, a.plan.From)
 		if err == nil && !same && a.resume {
 			same, err = a.asPlanned(c, path, a.plan.To)
@@ -32,6 +36,28 @@ func (a *applier) checkGit() error {
 		}
 	}
 	return nil
+}
+
+// worktreeHeads lists the HEADs of the worktrees whose repository changes. One that
+// has switched since the plan was made may now be on a branch that the plan moves.
+func (a *applier) worktreeHeads() (heads []string, _ error) {
+	if a.resume {
+		return nil, nil // The change can no longer be planned again.
+	}
+	for _, repo := range a.guards.Repos {
+		dir, err := a.trees.Find(a.plan.From, repo+"/worktrees")
+		if err != nil {
+			return nil, err
+		}
+		worktrees, err := a.trees.List(dir)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range worktrees {
+			heads = append(heads, repo+"/worktrees/"+e.Name+"/HEAD", repo+"/worktrees/"+e.Name+"/reftable/tables.list")
+		}
+	}
+	return heads, nil
 }
 
 // asPlanned reports whether the file at path is as in tree, or absent from both.

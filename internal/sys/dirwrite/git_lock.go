@@ -39,7 +39,7 @@ func (a *applier) lockText() string { return "snapfs " + a.plan.ID + "\n" }
 // lockGit takes git's locks, and then checks that git has not changed what they
 // guard since the plan was made.
 func (a *applier) lockGit() error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	deadline := time.Now().Add(gitPatience)
 	for _, path := range a.lockPaths() {
@@ -112,7 +112,7 @@ func (a *applier) modelFor(path string) (place, error) {
 	if err := a.discardModel(); err != nil {
 		return place{}, err
 	}
-	a.modelCursor.Root = a.root
+	a.modelCursor.Root, a.modelCursor.Grafts = a.root, a.grafts
 	dir, err := a.modelCursor.Dir(gitDir)
 	if err != nil {
 		return place{}, failed("open", gitDir, err)
@@ -169,7 +169,7 @@ func readStart(at place) string {
 // unlockGit removes the locks of this plan that lie in dir, those from before a
 // crash too. It leaves any that another program has put in their place.
 func (a *applier) unlockGit(dir string) error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	errs := []error{a.discardModel()}
 	for _, path := range slices.Backward(a.lockPaths()) {

@@ -5,7 +5,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/snapfs-go/snapfs/internal/sys/dirfd"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -56,15 +55,15 @@ func (s *linkSet) postpone(dir pending) {
 }
 
 func (w *writer) finishLinks() error {
-	source, target := dirfd.Cursor{Root: w.root}, dirfd.Cursor{Root: w.root}
+	source, target := w.cursor(), w.cursor()
 	defer source.Close()
 	defer target.Close()
 	for _, p := range w.links.others {
-		from, err := locate(&source, w.links.firsts[linkKey(p.entry)])
+		from, err := locate(source, w.links.firsts[linkKey(p.entry)])
 		if err != nil {
 			return err
 		}
-		at, err := locate(&target, p.where)
+		at, err := locate(target, p.where)
 		if err != nil {
 			return err
 		}
@@ -109,7 +108,7 @@ func (a *applier) offerLinks(puts []*step) error {
 	if err != nil {
 		return err
 	}
-	c := dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	for _, paths := range groups {
 		var present []string
@@ -127,7 +126,7 @@ func (a *applier) offerLinks(puts []*step) error {
 			if err != nil {
 				return err
 			}
-			if at, err := locate(&c, present[i]); err == nil && a.linkable(at, &e) {
+			if at, err := locate(c, present[i]); err == nil && a.linkable(at, &e) {
 				a.links.first(pending{where: at.path, entry: &e})
 				break
 			}

@@ -11,7 +11,7 @@ import (
 
 // publish takes the steps, one by one.
 func (a *applier) publish() error {
-	c := &dirfd.Cursor{Root: a.root}
+	c := a.cursor()
 	defer c.Close()
 	for i, s := range a.steps {
 		err := a.ctx.Err()

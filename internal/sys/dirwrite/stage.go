@@ -13,7 +13,7 @@ import (
 func inRuns[T any](a *applier, items []T, fn func(c *dirfd.Cursor, item T) error) error {
 	run := 1 + len(items)/fewSyncs
 	return a.pool.Each((len(items)+run-1)/run, func(i int) error {
-		c := &dirfd.Cursor{Root: a.root}
+		c := a.cursor()
 		defer c.Close()
 		for _, item := range items[i*run : min(len(items), (i+1)*run)] {
 			if err := fn(c, item); err != nil {

@@ -74,7 +74,7 @@ func (s *step) ranked() int {
 		return rankAddObject
 	case !removal && !s.inGitDir():
 		return rankChange
-	case !removal && strings.HasSuffix(path, "/.git/HEAD/"):
+	case !removal && strings.HasSuffix(path, "/HEAD/") && !ref && !strings.Contains(path, "/logs/"):
 		return rankChangeHead
 	case !removal:
 		return rankChangeGit

@@ -40,7 +40,14 @@ func (a *applier) surveyDir(at place, d, parent *directory) error {
 		if err := a.ctx.Err(); err != nil {
 			return err
 		}
-		return a.surveyEntry(placeIn(fd, d.path, from.Name), d, &from, &to)
+		child := placeIn(fd, d.path, from.Name)
+		if graft, ok := a.grafts[child.path]; ok {
+			if !from.IsDir() || !to.IsDir() {
+				return failed("replace", a.plan.GitDir, snapshot.ErrInvalid)
+			}
+			child.dir, child.name = graft, "."
+		}
+		return a.surveyEntry(child, d, &from, &to)
 	})
 	if err == nil && a.resume {
 		err = a.discardIn(fd, d.path, a.prefix())

@@ -21,6 +21,7 @@ type writer struct {
 	ctx     context.Context
 	trees   *snapshot.Store
 	root    dirfd.FD
+	grafts  map[string]dirfd.FD // directories that stand in place of children of root
 	pool    *fanout.Pool
 	sync    *syncer
 	euid    int
@@ -31,6 +32,8 @@ type writer struct {
 	mu      sync.Mutex // guards skipped
 	skipped []snapshot.Warning
 }
+
+func (w *writer) cursor() *dirfd.Cursor { return &dirfd.Cursor{Root: w.root, Grafts: w.grafts} }
 
 func (w *writer) skip(path, why string) {
 	w.mu.Lock()
