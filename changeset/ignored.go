@@ -40,13 +40,15 @@ func gitDirOf(path string) (dir string, ok bool) {
 // matched. It is not safe for concurrent use.
 //
 // As with git, a nested repository answers to its own rules and index alone.
-// The user's global rules are not part of a tree, and do not count.
+// The user's global rules are not part of a tree, and count only if they are given.
 type ignorer struct {
 	trees *snapshot.Store
 	root  snapshot.Entry
 	dirs  map[string]*ignoreScope
 	// onDisk, if set, is a real directory that is read in place of the tree.
 	onDisk string
+	// user, if set, holds the user's global rules, which any other overrules.
+	user *ignore.Rules
 }
 
 // ignoreScope is what holds for the names in one directory.
@@ -152,6 +154,9 @@ func (ig *ignorer) loadRules(s *ignoreScope, dir string) error {
 	var paths []string
 	if repo != nil {
 		s.repo, s.files, s.match = repo, nil, ignoreMatch{}
+		if ig.user != nil {
+			s.files = []ignoreFile{{dir: dir, rules: *ig.user}}
+		}
 		paths = append(paths, snapshot.Join(repo.commonDir, "info/exclude"))
 	}
 	if s.match.file != nil {

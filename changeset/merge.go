@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -34,6 +35,8 @@ type Merger struct {
 	// InPlace says that the sandbox is the source itself, so that no git
 	// directory may be touched.
 	InPlace bool
+	// UserRules has merges heed the global ignore rules of this process's user too.
+	UserRules bool
 }
 
 // Sides are the three trees of a commit or an update.
@@ -116,18 +119,21 @@ func (m Merger) UndoBase(ctx context.Context, before, after, present snapshot.En
 
 func (m Merger) merge(ctx context.Context, purpose mergePurpose, opts CommitOptions, roots trio) (Outcome, error) {
 	g := m.newMerge(ctx, purpose, opts, roots)
-	tree, err := g.entry("", roots)
+	if err := g.addUserRules(); err != nil {
+		return Outcome{}, err
+	}
 	// Undo follows no rename: the base, which is reversed apart from the files,
 	// might not follow the same one.
-	if err == nil && len(g.editedAndDeleted) > 0 && purpose != forUndo && len(opts.Paths) == 0 {
-		if g, err = g.followRenames(); err == nil {
-			tree, err = g.entry("", g.roots)
+	if purpose != forUndo && len(opts.Paths) == 0 {
+		if err := g.followRenames(); err != nil {
+			return Outcome{}, err
 		}
 	}
+	tree, err := g.entry("", g.roots)
 	if err != nil {
 		return Outcome{}, err
 	}
-	out := Outcome{Conflicts: g.conflicts, Notes: g.notes, Left: g.held}
+	out := Outcome{Conflicts: onePerPath(g.conflicts), Notes: g.notes, Left: g.held}
 	if out.Tree, err = m.stamp(ctx, roots.ours, tree); err != nil {
 		return Outcome{}, err
 	}
@@ -174,8 +180,7 @@ type treeMerge struct {
 	notes     []string
 	// held are the paths whose change was not made in ours. There the next base
 	// keeps its old entry, so that the change is still seen as one.
-	held             []string
-	editedAndDeleted []string
+	held []string
 	// left is what the undo of the files held. In a git directory, HEAD stands
 	// for the checkout, and a ref's name for it, loose or packed.
 	left map[string]bool
@@ -202,6 +207,16 @@ func (g *treeMerge) conflict(path, reason string) (theirsWins bool) {
 		g.conflicts = append(g.conflicts, Conflict{path, reason})
 	}
 	return g.opts.Force
+}
+
+// onePerPath keeps the first conflict of each path.
+func onePerPath(conflicts []Conflict) []Conflict {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(conflicts, func(c Conflict) bool {
+		again := seen[c.Path]
+		seen[c.Path] = true
+		return again
+	})
 }
 
 // sideNames are the user's words for ours and theirs.

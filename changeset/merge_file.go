@@ -51,7 +51,6 @@ func (g *treeMerge) bothChanged(path string, s trio) (merged snapshot.Entry, cla
 		} else if s.theirs.Exists() {
 			changer, deleter = deleter, changer
 		}
-		g.editedAndDeleted = append(g.editedAndDeleted, path)
 		return winner, "changed in the " + changer + ", deleted in the " + deleter, nil
 	}
 	if s.base.Type != s.ours.Type {
@@ -64,20 +63,28 @@ func (g *treeMerge) bothChanged(path string, s trio) (merged snapshot.Entry, cla
 	case s.base.SameData(s.ours):
 		return withData(merged, s.theirs), clash, nil
 	}
-	text, clean, isText, err := g.mergeText(path, s)
+	rules, err := g.textRulesOf(path)
 	if err != nil {
 		return merged, "", err
 	}
-	if !s.base.Exists() {
+	text, clean, isText, err := g.mergeText(s, rules)
+	if err != nil {
+		return merged, "", err
+	}
+	addedTwice := !s.base.Exists() && !(rules.union && clean)
+	switch {
+	case addedTwice:
 		clash = "added on both sides"
-	} else if !clean {
+	case rules.whole:
+		clash = "changed on both sides, and its attributes rule out a merge by line"
+	case !clean:
 		clash = "changed on both sides"
 	}
 	// Git cannot read its own files once they hold conflict markers.
 	if _, inGit := gitDirOf(path); inGit && !clean && !g.opts.Force {
 		return withData(merged, winner), clash, nil
 	}
-	if !isText || g.purpose != forUpdate && (!clean && !g.opts.Force || !s.base.Exists()) {
+	if !isText || g.purpose != forUpdate && (!clean && !g.opts.Force || addedTwice) {
 		return withData(merged, winner), clash, nil
 	}
 	merged, err = g.Trees.WriteFile(withData(merged, s.theirs), bytes.NewReader(text))
@@ -91,8 +98,8 @@ func withData(e, from snapshot.Entry) snapshot.Entry {
 	return e
 }
 
-func (g *treeMerge) mergeText(path string, s trio) (text []byte, clean, isText bool, err error) {
-	if s.ours.Type != snapshot.TypeFile || max(s.base.Size, s.ours.Size, s.theirs.Size) > maxMergeSize {
+func (g *treeMerge) mergeText(s trio, rules textRules) (text []byte, clean, isText bool, err error) {
+	if rules.whole || s.ours.Type != snapshot.TypeFile || max(s.base.Size, s.ours.Size, s.theirs.Size) > maxMergeSize {
 		return nil, false, false, nil
 	}
 	var sides [3][]byte
@@ -101,14 +108,17 @@ func (g *treeMerge) mergeText(path string, s trio) (text []byte, clean, isText b
 			return nil, false, false, err
 		}
 	}
-	if text, ok := joinGitConfigs(path, sides[0], sides[1], sides[2]); ok {
-		return text, true, true, nil
+	if rules.anyEnding {
+		sides = withOneEnding(sides)
 	}
 	var conflicts int
-	if g.opts.Force {
+	switch {
+	case rules.union:
+		text, err = textdiff.MergeUnion(g.ctx, sides[0], sides[1], sides[2])
+	case g.opts.Force:
 		// Theirs wins the lines in dispute, and no others.
 		text, conflicts, err = textdiff.MergeOverruling(g.ctx, sides[0], sides[1], sides[2])
-	} else {
+	default:
 		text, conflicts, err = textdiff.Merge(g.ctx, sides[0], sides[1], sides[2], sandboxLabel+notePath(g.Name), sourceLabel)
 	}
 	if errors.Is(err, textdiff.ErrTooManyChanges) {

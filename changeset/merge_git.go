@@ -84,13 +84,17 @@ type gitMerge struct {
 }
 
 // gitDir merges a git directory by what it means.
-func (g *treeMerge) gitDir(path string, s trio) (_ snapshot.Entry, err error) {
+func (g *treeMerge) gitDir(path string, s trio) (snapshot.Entry, error) {
 	if g.leavesGit(path) {
 		return s.ours, nil
 	}
 	if s.base.Exists() && (!s.ours.Exists() || !s.theirs.Exists()) {
 		return g.deletedGitDir(path, s)
 	}
+	return g.inEitherFormat(path, s, func(files trio) (snapshot.Entry, error) { return g.mergeGitDir(path, files) })
+}
+
+func (g *treeMerge) mergeGitDir(path string, s trio) (_ snapshot.Entry, err error) {
 	m := &gitMerge{treeMerge: g, path: path, dirs: s, texts: map[string]string{}}
 	m.base, m.ours, err = readBoth(g.Trees, s.base, s.ours)
 	if err == nil {

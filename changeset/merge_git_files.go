@@ -1,7 +1,6 @@
 package changeset
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -102,7 +101,11 @@ func (m *gitMerge) eachFile(path string, s trio, fn func(string, trio) (snapshot
 // inside makes a path relative to the git directory.
 func (m *gitMerge) inside(path string) string { return path[len(m.path)+1:] }
 
-func (m *gitMerge) addObject(_ string, s trio) (snapshot.Entry, error) {
+func (m *gitMerge) addObject(path string, s trio) (snapshot.Entry, error) {
+	// The directories that a repository borrows objects from are only added to, as well.
+	if name := m.inside(path); name == "objects/info/alternates" && bothRewrote(trio{ours: s.ours, theirs: s.theirs}) {
+		return m.mergeLineSet(name, s, true)
+	}
 	if s.ours.Exists() {
 		return s.ours, nil
 	}
@@ -122,6 +125,10 @@ func (m *gitMerge) otherFile(path string, s trio) (snapshot.Entry, error) {
 	switch {
 	case snapshot.Within(name, "lfs/objects"):
 		return m.addObject(path, s)
+	case (name == "config" || name == "config.worktree") && bothRewrote(s):
+		return m.mergeConfig(path, s)
+	case (name == "shallow" || name == "info/grafts") && !s.base.SameData(s.ours):
+		return m.mergeLineSet(name, s, false)
 	case m.refused && (name == "logs/HEAD" || name == "logs/"+m.ours.Head.Ref):
 		return s.ours, nil
 	case snapshot.Within(name, "logs") && name != gitstate.StashLog && !undoing &&
@@ -147,29 +154,6 @@ func (m *gitMerge) joinLogs(name string, s trio) (snapshot.Entry, error) {
 		return s.ours, err
 	}
 	return m.Trees.WriteFile(s.ours, strings.NewReader(gitstate.JoinLogs(base, ours, theirs)))
-}
-
-// joinGitConfigs merges a git config to which each side added whole sections,
-// as a new remote on one side and a new branch on the other do. By line they
-// would conflict, both being at the end.
-func joinGitConfigs(path string, base, ours, theirs []byte) ([]byte, bool) {
-	_, inGit := gitDirOf(path)
-	x, okX := bytes.CutPrefix(ours, base)
-	y, okY := bytes.CutPrefix(theirs, base)
-	if !inGit || !strings.HasSuffix(path, "/config") || !okX || !okY ||
-		!bytes.HasPrefix(x, []byte("[")) || !bytes.HasPrefix(y, []byte("[")) || !bytes.HasSuffix(x, []byte("\n")) {
-		return nil, false
-	}
-	ourLines := map[string]bool{}
-	for line := range bytes.Lines(x) {
-		ourLines[string(bytes.TrimSpace(line))] = true
-	}
-	for line := range bytes.Lines(y) {
-		if line[0] == '[' && ourLines[string(bytes.TrimSpace(line))] {
-			return nil, false
-		}
-	}
-	return slices.Concat(ours, y), true
 }
 
 // writeFiles puts the planned texts and files into the git directory.

@@ -10,7 +10,9 @@ import (
 
 // Both sides do git work on files of their own, over several rounds of update
 // and commit. In the end git must see in the source exactly what each one did.
-func TestGitWorkOnBothSidesIsAllKept(t *testing.T) {
+func TestGitWorkOnBothSidesIsAllKept(t *testing.T) { inBothFormats(t, testGitWorkIsAllKept) }
+
+func testGitWorkIsAllKept(t *testing.T) {
 	for seed := range mergeSeeds() / 50 {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r, dice := newGitRig(t, ""), rand.New(rand.NewPCG(seed, 3))

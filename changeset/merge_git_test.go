@@ -32,6 +32,27 @@ func newGitRig(t *testing.T, setup string) *gitRig {
 	return r
 }
 
+// refFormat is the variable that chooses the format of a new repository's refs.
+const refFormat = "GIT_DEFAULT_REF_FORMAT"
+
+func usesReftable() bool { return os.Getenv(refFormat) == "reftable" }
+
+// withCurrentGit has the rigs of t's subtests, and their merges, run a current git.
+func withCurrentGit(t *testing.T, format string) {
+	t.Setenv("PATH", testenv.CurrentGit(t)+":"+os.Getenv("PATH"))
+	t.Setenv(refFormat, format)
+}
+
+// inBothFormats runs a test, whose rigs must be in subtests, on the system's git and
+// then with reftables on a current one.
+func inBothFormats(t *testing.T, test func(*testing.T)) {
+	t.Run("files", test)
+	t.Run("reftable", func(t *testing.T) {
+		withCurrentGit(t, "reftable")
+		test(t)
+	})
+}
+
 // sh runs a script in a directory. "save FILE" commits a new file of that name.
 func (r *gitRig) sh(dir, script string) string {
 	r.t.Helper()
@@ -39,6 +60,9 @@ func (r *gitRig) sh(dir, script string) string {
 		line() { sed "$2s/.*/$3/" $1 >$1.new; mv $1.new $1; }
 		`+script)
 	cmd.Dir, cmd.Env = filepath.Join(r.home, dir), []string{"HOME=" + r.home, "PATH=" + os.Getenv("PATH"), "GIT_CONFIG_NOSYSTEM=1"}
+	if usesReftable() {
+		cmd.Env = append(cmd.Env, refFormat+"=reftable")
+	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
 		r.t.Fatalf("%s: %v\n%s", script, err, out)
@@ -87,7 +111,9 @@ func (r *gitRig) update() Outcome {
 
 const gitSubmodule = `git init -q ../lib; (cd ../lib; save l); git submodule -q add ../lib deps/lib; git commit -qm lib`
 
-func TestCommitOfGitWork(t *testing.T) {
+func TestCommitOfGitWork(t *testing.T) { inBothFormats(t, testCommitOfGitWork) }
+
+func testCommitOfGitWork(t *testing.T) {
 	const log = "git log --format=%s | sort | xargs"
 	for _, c := range []struct {
 		name, setup, user, agent string
@@ -114,7 +140,7 @@ func TestCommitOfGitWork(t *testing.T) {
 		{name: "stashes", setup: "echo 0 >h; git stash -qm old", user: "echo 1 >h; git stash -qm u", agent: "git stash drop -q; echo 2 >h; git stash -qm a",
 			check: "git stash list --format=%s | xargs; git show stash:h", want: "On main: a On main: u\n2"},
 		{name: "agent switches", agent: "git switch -qc topic; save a", check: "git branch --show-current", want: "topic"},
-		{name: "locks", agent: "save a; touch .git/index.lock .git/refs/heads/main.lock", check: "find .git -name '*.lock'", want: ""},
+		{name: "locks", agent: "save a; touch .git/index.lock; touch .git/refs/heads/main.lock || touch .git/reftable/tables.list.lock", check: "find .git -name '*.lock'", want: ""},
 		{name: "agent is in a rebase", agent: "save a; git rebase -q -x false HEAD~ || true", check: "git rebase --abort; " + log, want: "a first"},
 		{name: "rewound branch stays in the reflog", setup: "save s", agent: "git reset -q --hard HEAD~; git reflog expire --expire=now --all",
 			check: "git log -g -1 --format=%s main", want: "s"},
@@ -122,7 +148,32 @@ func TestCommitOfGitWork(t *testing.T) {
 		{name: "last stashes dropped", setup: "echo 0 >h; git stash -q; echo 1 >h; git stash -q", user: "git stash drop -q", agent: "git stash drop -q stash@{1}", commitNote: "refs/stash", check: "git for-each-ref refs/stash; git stash list"},
 		{name: "split index", setup: "git update-index --split-index", user: "git status", agent: "save a; git update-index --split-index", check: log, want: "a first"},
 		{name: "nested repository", agent: "git init -q n; cd n; save a", status: "?? n/", check: "cd n; git fsck; " + log, want: "a"},
+		{name: "config", user: "printf '\\tfoo = u # why\\n' >>.git/config", agent: "git remote add o /o; git config core.bar a",
+			check: "git config --get-regexp 'foo|bar$|url' | xargs; grep -c why .git/config", want: "core.foo u core.bar a remote.o.url /o\n1"},
+		{name: "config lists", setup: "git remote add o /o; git config a.old 1", user: "git remote set-branches --add o u; git config a.u 1", agent: "git remote set-branches --add o a; git config --unset a.old",
+			check: "git config --get-all remote.o.fetch | wc -l; git config --get-regexp '^a'", want: "3\na.u 1"},
+		{name: "config of a submodule", setup: gitSubmodule, user: "git -C deps/lib config a.u 1", agent: "git -C deps/lib config a.a 2", check: "git -C deps/lib config --get-regexp '^a' | xargs", want: "a.u 1 a.a 2"},
+		{name: "config of a worktree", user: "git config -f .git/config.worktree a.u 1", agent: "git config -f .git/config.worktree a.a 2", check: "git config -f .git/config.worktree -l | xargs", want: "a.u=1 a.a=2"},
+		{name: "lists of patterns", setup: "mkdir .git/info; echo s >.git/info/exclude", user: "cd .git/info; echo u | tee -a exclude attributes sparse-checkout",
+			agent: "cd .git/info; echo a | tee -a exclude attributes sparse-checkout", check: "cd .git/info; cat exclude attributes sparse-checkout | xargs", want: "s u a u a u a"},
+		{name: "borrowed objects", setup: "git init -q ../u; git init -q ../a; (cd ../a; save a)", user: "echo $HOME/u/.git/objects >.git/objects/info/alternates",
+			agent: "echo $HOME/a/.git/objects >.git/objects/info/alternates; git branch a $(git -C ../a rev-parse HEAD)", check: "git show a:a; wc -l <.git/objects/info/alternates", want: "a\n2"},
+		{name: "shallow fetches", setup: "for r in u a; do git init -q ../$r; (cd ../$r; save 1; save $r); done", user: "git fetch -q --depth 1 ../u main:u", agent: "git fetch -q --depth 1 ../a main:a",
+			check: "git rev-list --count u a", want: "2"},
+		{name: "a tag and a fetch", setup: "git clone -q . ../up; git remote add up ../up", user: "git fetch -q up", agent: "git tag -am t t", check: "git show-ref -d --tags | wc -l", want: "2"},
 
+		{name: "user marks", user: "git update-index --skip-worktree f; git update-index --assume-unchanged g", agent: "save a", pull: true, check: "git ls-files -v | xargs", want: "H a S f h g H h"},
+		{name: "both mark", setup: "git update-index --skip-worktree g h", user: "git update-index --no-skip-worktree g; git update-index --assume-unchanged f", agent: "git update-index --skip-worktree f", pull: true,
+			check: "git ls-files -v | xargs", want: "s f H g S h"},
+		{name: "marked file is changed", user: "line f 1 u; git commit -qam u", agent: "git update-index --assume-unchanged f; save a", pull: true, note: "merge of them", check: "git ls-files -v f", want: "h f"},
+		{name: "intent to add", setup: "echo >x; echo >y; git add -N x y", user: "mkdir d; echo >'d/*'; git add -N d; git rm -q --cached x", agent: "echo >n; git add -N n; save y", pull: true,
+			status: " A d/*\n A n\n?? x", check: log, want: "first y"},
+		{name: "sparse index", setup: "mkdir in out; save in/f; save out/f", user: "git config advice.sparseIndexExpanded false; git sparse-checkout set --sparse-index in", agent: "save in/a", pull: true, check: "git ls-files -v in out | xargs", want: "H in/a H in/f S out/f"},
+		{name: "renamed and fixed", user: "line f 1 u; git commit -qam u", agent: "git mv f new; git commit -qm a", pull: true, note: "the edit is in new", check: "git show HEAD:new | head -1", want: "u"},
+		{name: "union", setup: "echo 'f merge=union' >.gitattributes; git add .; git commit -qm s", user: "echo u >>f; git commit -qam u", agent: "echo a >>f; git commit -qam a", pull: true, note: "merge of them",
+			check: "git show HEAD:f | tail -2 | xargs", want: "a u"},
+		{name: "union by info", setup: "mkdir .git/info; echo 'f merge=union' >.git/info/attributes", user: "echo u >>f; git commit -qam u", agent: "echo a >>f; git commit -qam a", pull: true, note: "merge of them",
+			check: "git show HEAD:f | tail -2 | xargs", want: "a u"},
 		{name: "both commit", user: "line f 1 u; git commit -qam u", agent: "line f 9 a; git commit -qam a", pull: true, note: "merge of them",
 			check: "git show HEAD:f | xargs; git log --no-merges --format=%s | sort | xargs", want: "u 2 3 4 5 6 7 8 a\na first u"},
 		{name: "both commit and collect", user: "save u; git gc -q --prune=now", agent: "save a; git gc -q --prune=now", pull: true, note: "merge of them", check: "git rev-list --count HEAD", want: "4"},
@@ -193,6 +244,69 @@ func TestGitConflictIsFixedInTheSandbox(t *testing.T) {
 	}
 }
 
+func TestMergeCommitHoldsARenamedFileInConflict(t *testing.T) {
+	r := newGitRig(t, "")
+	r.sh("source", "line f 1 u; git commit -qam u")
+	r.sh("box", "git mv f new; line new 1 a; git commit -qam a")
+	r.said(r.update(), "new", "commits conflict in new")
+	r.prints("box", "git status --short; git show HEAD:new | head -1", " M new\nu")
+}
+
+func TestConfigInConflictStaysValid(t *testing.T) {
+	r := newGitRig(t, "")
+	r.sh("source", "git config a.both u; git config a.user u; echo '# mine' >>.git/config")
+	r.sh("box", "git config a.both a")
+	r.said(r.commit(false), ".git/config", "")
+	r.said(r.update(), ".git/config", "")
+	r.prints("box", "git config --get-regexp '^a' | xargs; tail -1 .git/config", "a.both a a.user u\n# mine")
+
+	r.sh("source", "git config a.user again")
+	r.sh("box", "echo '[broken' >>.git/config")
+	r.said(r.commit(false), ".git/config", "")
+}
+
+func TestReftables(t *testing.T) {
+	withCurrentGit(t, "reftable")
+	t.Run("migration", func(t *testing.T) {
+		r := newGitRig(t, "echo 0 >h; git stash -q")
+		for _, format := range []string{"files", "reftable"} {
+			r.sh("source", "git refs migrate --ref-format="+format)
+			r.sh("box", "save "+format)
+			r.said(r.commit(false), "", "")
+			r.update()
+			for _, dir := range []string{"source", "box"} {
+				r.prints(dir, "git rev-parse --show-ref-format; git log -g -1 --format=%s; git stash list | wc -l; git status -s", format+"\n"+format+"\n1")
+			}
+		}
+	})
+	t.Run("damage", func(t *testing.T) {
+		r := newGitRig(t, "")
+		r.sh("box", "rm .git/reftable/*.ref")
+		s := r.now()
+		if _, err := r.Commit(t.Context(), s, CommitOptions{}); !errors.Is(err, ErrGitState) {
+			t.Errorf("commit: %v", err)
+		}
+		r.write("box", sure(r.Undo(t.Context(), s.Base, s.Sandbox, s.Sandbox)).Tree)
+		r.prints("box", "git log --format=%s", "first")
+	})
+	t.Run("operation in progress", func(t *testing.T) {
+		r := newGitRig(t, "git switch -qc x; line f 1 x; git commit -qam x; git switch -q main; line f 1 m; git commit -qam m")
+		r.sh("source", "git branch u")
+		r.sh("box", "git cherry-pick x || true")
+		r.said(r.commit(false), "", "")
+		r.prints("source", "git log -1 --format=%s CHERRY_PICK_HEAD; git cherry-pick --abort; git status -s", "x")
+	})
+	t.Run("undo", func(t *testing.T) {
+		r := newGitRig(t, "")
+		r.sh("box", "save a")
+		before := r.now().Source
+		after := r.commit(false).Tree
+		r.sh("source", "git branch u HEAD~")
+		r.write("source", sure(r.Undo(t.Context(), before, after, r.read("source"))).Tree)
+		r.prints("source", "git fsck --no-dangling; git status -s; git log -g --format=%s; git branch --format='%(subject)' | xargs", "first\nfirst first")
+	})
+}
+
 func TestPulledChangesSurviveCheckoutInTheSandbox(t *testing.T) {
 	r := newGitRig(t, "")
 	r.sh("source", "line f 1 u; git commit -qam u")
@@ -223,7 +337,6 @@ func TestUpdateRefusesWhatGitCannotJoin(t *testing.T) {
 		"rebase":          {"", "save u", "save a; git rebase -q -x false HEAD~ || true", "the sandbox has a merge, rebase"},
 		"unmerged":        {"", "line f 1 x; git stash -q; line f 1 u; git commit -qam u; git stash pop || true", "save a", "the source has unmerged"},
 		"damaged index":   {"", "save u", "echo x >.git/index", "cannot be read"},
-		"reftable":        {"mkdir .git/reftable", "echo u >.git/reftable/tables.list", "echo a >.git/reftable/tables.list", "reftable"},
 		"an older branch": {"git branch old; save s", "save u", "git switch -q old; save a", "same branch"},
 		"a moved branch":  {"git branch x", "git branch -f x $(git commit-tree -m u -p x x^{tree})", "git switch -q x", "same branch"},
 		"nesting branch":  {"", "git switch -qc x", "git branch x/y; save a", "cannot stand beside"},

@@ -3,6 +3,7 @@ package changeset
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/git/gitstate"
@@ -24,8 +25,7 @@ func gitWork(trees *snapshot.Store, path string, a, b snapshot.Entry) (bool, err
 		if work, err = gitStateMoved(trees, a, b); err != nil || work {
 			return work, err
 		}
-		// A stash can be dropped from below the newest one.
-		if work, err = changedAt(trees, a, b, gitstate.StashLog, "config", "hooks", "info/exclude", "info/attributes", "info/sparse-checkout"); err != nil || work {
+		if work, err = changedAt(trees, a, b, "config", "hooks", "info/exclude", "info/attributes", "info/sparse-checkout"); err != nil || work {
 			return work, err
 		}
 	}
@@ -44,6 +44,12 @@ func gitStateMoved(trees *snapshot.Store, a, b snapshot.Entry) (bool, error) {
 		return false, err
 	}
 	if same, err := old.SameCheckout(now); err != nil || !same {
+		return err == nil, err
+	}
+	// A stash can be dropped from below the newest one.
+	oldStashes, oldErr := old.Stashes()
+	stashes, err := now.Stashes()
+	if err := cmp.Or(oldErr, err); err != nil || !slices.Equal(oldStashes, stashes) {
 		return err == nil, err
 	}
 	fetched, err := now.ReadFile("FETCH_HEAD")

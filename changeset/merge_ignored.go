@@ -4,8 +4,33 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/snapfs-go/snapfs/internal/git/ignore"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
+
+// addUserRules adds the user's global ignore rules to those of both sides. Finding
+// them runs git, so that is done only if the sides' changes meet in some directory.
+func (g *treeMerge) addUserRules() error {
+	if !g.UserRules {
+		return nil
+	}
+	meet := false
+	err := g.Trees.DiffDir(g.roots.base, g.roots.theirs, func(base, theirs snapshot.Entry) error {
+		if meet || theirs.Name == ".git" || sameThroughout(base, theirs) {
+			return nil
+		}
+		ours, err := g.Trees.Lookup(g.roots.ours, theirs.Name)
+		if err == nil {
+			meet, err = treeChanged(g.Trees, base, ours)
+		}
+		return err
+	})
+	if meet {
+		rules := ignore.OfUser(g.ctx)
+		g.ignoredBy[0].user, g.ignoredBy[1].user = &rules, &rules
+	}
+	return err
+}
 
 // isIgnoredUnit reports whether path is an ignored unit that ours may have
 // changed too. The walk meets the topmost ignored directory first.
@@ -13,12 +38,38 @@ func (g *treeMerge) isIgnoredUnit(path string, s trio) (bool, error) {
 	if path == "" || g.purpose == forBase || sameThroughout(s.base, s.ours) {
 		return false, nil
 	}
-	for _, rules := range g.ignoredBy {
-		if ignored, err := rules.ignored(path, s.ours.IsDir() || s.theirs.IsDir()); err != nil || !ignored {
+	isDir := s.ours.IsDir() || s.theirs.IsDir()
+	byOwnRule, absent := false, false
+	for i, e := range []snapshot.Entry{s.ours, s.theirs} {
+		ignored, err := g.ignoredBy[i].ignored(path, isDir)
+		if err == nil && !ignored && e.IsDir() {
+			ignored, err = g.ignoredBy[i].ignoresItself(path)
+			byOwnRule = byOwnRule || ignored
+		}
+		if err != nil || !ignored && e.Exists() {
 			return false, err
 		}
+		absent = absent || !ignored
 	}
-	return true, nil
+	// A side that has deleted a directory has lost the rule that was in it.
+	return !absent || byOwnRule, nil
+}
+
+// ignoresItself reports whether the directory at path has a rule of its own that
+// ignores all of it, as a virtualenv or a cache does, and git tracks nothing there.
+func (ig *ignorer) ignoresItself(path string) (bool, error) {
+	if _, inGit := gitDirOf(path); inGit {
+		return false, nil
+	}
+	scope, err := ig.scope(path)
+	if err != nil || len(scope.files) == 0 || scope.repo.workDir == path {
+		return false, err
+	}
+	if own := scope.files[len(scope.files)-1]; own.dir != path || !own.rules.IgnoreAll() {
+		return false, nil
+	}
+	tracked, err := ig.tracked(scope.repo, path)
+	return !tracked && err == nil, err
 }
 
 // ignoredUnit merges something ignored, which has one side's state or the

@@ -202,9 +202,11 @@ func (m *mergeModel) restore(next *modelPoint, since []modelPoint, paths []strin
 	if err != nil {
 		return
 	}
-	if next.tree = tree; !onlyCommits {
+	if !onlyCommits {
+		paths = sure(m.WithOldNames(m.t.Context(), paths, Sides{Base: next.base, Sandbox: next.tree}, Sides{Base: rev.base, Sandbox: rev.tree}))
 		next.base = sure(m.TakePaths(m.t.Context(), next.base, rev.base, paths))
 	}
+	next.tree = tree
 	maps.Copy(next.open, rev.open)
 }
 
@@ -216,6 +218,11 @@ func (m *mergeModel) undo(next *modelPoint, before, after modelPoint) bool {
 	out := sure(m.Undo(m.t.Context(), from, to, *target))
 	if len(out.Conflicts) > 0 {
 		return false
+	}
+	if after.kind != "commit" {
+		carried := sure(m.CarriedEdits(m.t.Context(), Sides{Base: before.base, Sandbox: before.tree}, Sides{Base: after.base, Sandbox: after.tree}))
+		before.base = sure(m.TakePaths(m.t.Context(), before.base, before.tree, carried))
+		after.base = sure(m.TakePaths(m.t.Context(), after.base, after.tree, carried))
 	}
 	*target, next.base = out.Tree, sure(m.UndoBase(m.t.Context(), before.base, after.base, next.base, out.Left...))
 	maps.Copy(next.open, before.open)

@@ -127,7 +127,26 @@ func TestCommitMerges(t *testing.T) {
 		{name: "source made a symlink, forced", base: f{"d/f": "1", "d/g": "2"}, sandbox: f{"d/f": "a", "d/g": "2"}, source: f{"d": "-> /t"}, opts: force, want: f{"d/f": "a", "d/g": "2"}},
 		{name: "sandbox renamed", base: f{"a": "1"}, sandbox: f{"d/b": "1"}, source: f{"a": "u"}, want: f{"d/b": "u"}, note: "the edit is in d/b"},
 		{name: "source renamed", base: f{"a": "1"}, sandbox: f{"a": "s"}, source: f{"b c": "1"}, want: f{"b c": "s"}, note: `"b c"`},
-		{name: "renamed to two", base: f{"a": "1"}, sandbox: f{"b": "1", "c": "1"}, source: f{"a": "u"}, conflicts: "a"},
+		{name: "renamed to two", base: f{"a": "1"}, sandbox: f{"b": "1", "c": "1"}, source: f{"a": "u"}, want: f{"b": "u", "c": "1"}, note: "the edit is in b"},
+		{name: "renamed and edited", base: f{"a": "1\n2\n3\n4\n"}, sandbox: f{"b": "s\n2\n3\n4\n"}, source: f{"a": "1\n2\n3\nu\n"}, want: f{"b": "s\n2\n3\nu\n"}, note: "the edit is in b"},
+		{name: "renamed alike", base: f{"a": "1\n2\n3\n4\n"}, sandbox: f{"b": "s\n2\n3\n4\n"}, source: f{"b": "1\n2\n3\nu\n"}, want: f{"b": "s\n2\n3\nu\n"}},
+		{name: "renamed apart", base: f{"a": "1"}, sandbox: f{"b": "1"}, source: f{"c": "1"}, conflicts: "b"},
+		{name: "renamed and deleted", base: f{"a": "1"}, source: f{"c": "1"}, conflicts: "c"},
+		{name: "addition to a moved directory", base: f{rules: "*.o", "d/a": "1"}, sandbox: f{rules: "*.o", "d/a.o": "", "e/a": "1"}, source: f{rules: "*.o", "d/a": "1", "d/b": "u", "d/b.o": ""}, conflicts: "d/b"},
+		{name: "addition beside a moved file", base: f{"d/a": "1", "d/c": "2"}, sandbox: f{"e/a": "1", "d/c": "2"}, source: f{"d/a": "1", "d/b": "u", "d/c": "2"}, want: f{"e/a": "1", "d/b": "u", "d/c": "2"}},
+		{
+			name: "directory that ignores itself", base: f{"v/" + rules: "*"}, sandbox: f{"v/" + rules: "*", "v/a": "s"}, source: f{"v/" + rules: "*", "v/b": "u"},
+			want: f{"v/" + rules: "*", "v/b": "u"}, wantBase: f{"v/" + rules: "*"}, note: "v is ignored",
+		},
+		{
+			name: "both make one", sandbox: f{"v/" + rules: "# venv\n*\n", "v/a": "s"}, source: f{"v/" + rules: "*", "v/b": "u"},
+			want: f{"v/" + rules: "*", "v/b": "u"}, wantBase: f{}, note: "v is ignored",
+		},
+		{
+			name: "one deletes it", base: f{"v/" + rules: "*", "v/a": "1"}, source: f{"v/" + rules: "*", "v/a": "1", "v/b": "u"},
+			want: f{"v/" + rules: "*", "v/a": "1", "v/b": "u"}, wantBase: f{"v/" + rules: "*", "v/a": "1"}, note: "v is ignored",
+		},
+		{name: "it has exceptions", sandbox: f{"v/" + rules: "*\n!a", "v/a": "s"}, source: f{"v/" + rules: "*\n!a", "v/b": "u"}, want: f{"v/" + rules: "*\n!a", "v/a": "s", "v/b": "u"}},
 		{name: "renamed to a taken name", base: f{"a": "1"}, sandbox: f{"b": "1"}, source: f{"a": "u", "b": "v"}, conflicts: "a b"},
 		{name: "renamed to an ignored name", base: f{rules: "b", "a": "1"}, sandbox: f{rules: "b", "b": "1"}, source: f{rules: "b", "a": "u"}, conflicts: "a"},
 		{name: "opaque in the source", sandbox: f{"o": "x"}, source: f{"o": "<opaque>"}, want: f{"o": "<opaque>"}, wantBase: f{}, note: "excluded"},
@@ -199,7 +218,7 @@ func TestUpdateMerges(t *testing.T) {
 		{name: "binary", base: f{"f": "\x00"}, sandbox: f{"f": "\x00a"}, source: f{"f": "\x00b"}, conflicts: "f", want: f{"f": "\x00a"}},
 		{name: "deleted", base: f{"f": "1"}, source: f{"f": "b"}, conflicts: "f", want: f{}},
 		{name: "swapped", base: f{"d/f": "1"}, sandbox: f{"d/f": "a"}, source: f{"d": "b"}, conflicts: "d", want: f{"d/f": "a"}},
-		{name: "renamed", base: f{"a": "1"}, sandbox: f{"b": "1"}, source: f{"a": "u"}, want: f{"b": "1"}, wantBase: f{"a": "1"}, note: "next commit"},
+		{name: "renamed", base: f{"a": "1"}, sandbox: f{"b": "1"}, source: f{"a": "u"}, want: f{"b": "u"}, note: "the edit is in b"},
 		{name: "unreadable now", base: f{"o": "1"}, sandbox: f{"o": "1"}, source: f{"o": "<opaque>"}, want: f{"o": "1"}, wantBase: f{"o": "1"}},
 		{name: "worktree", base: f{".git": "<opaque>"}, sandbox: f{".git": "<opaque>"}, source: f{".git/HEAD": "x"}, want: f{".git": "<opaque>"}, wantBase: f{".git": "<opaque>"}},
 		{name: "ignored", base: f{".gitignore": "e", "e": "1"}, sandbox: f{".gitignore": "e", "e": "a"}, source: f{".gitignore": "e", "e": "b"},
@@ -209,6 +228,33 @@ func TestUpdateMerges(t *testing.T) {
 			r := &mergeRig{r.Merger, t}
 			r.verify(c, c.source, sure(r.Update(t.Context(), r.sides(c))))
 		})
+	}
+}
+
+func TestGitAttributesSteerAMerge(t *testing.T) {
+	const conflict = ""
+	r := newMergeRig(t)
+	for _, c := range []struct{ attributes, sandbox, source, want string }{
+		{"f merge=union", "1\n2\n3\nx\ns\ny", "1\n2\n3\nx\nu\ny", "1\n2\n3\nx\ns\nu\ny"},
+		{"f merge=union", "1\n2\n3\ns", "1\n2\n3\nu", "1\n2\n3\ns\nu"},
+		{"d/f -merge", "s\n2\n3\n", "1\n2\nu\n", conflict},
+		{"* binary", "s\n2\n3\n", "1\n2\nu\n", conflict},
+		{"f merge=lfs", "s\n2\n3\n", "1\n2\nu\n", conflict},
+		{"/f -merge", "s\n2\n3\n", "1\n2\nu\n", "s\n2\nu\n"},
+		{"* text=auto", "s\r\n2\r\n3\r\n", "1\n2\nu\n", "s\r\n2\r\nu\r\n"},
+		{"* -text", "s\r\n2\r\n3\r\n", "1\n2\nu\n", conflict},
+	} {
+		side := func(text string) snapshot.Entry {
+			return r.tree(treetest.Files{".gitattributes": c.attributes, "d/f": text})
+		}
+		out := sure(r.Update(t.Context(), Sides{side("1\n2\n3\n"), side(c.sandbox), side(c.source)}))
+		got := conflict
+		if len(out.Conflicts) == 0 {
+			got = treetest.Read(t, r.Trees, out.Tree)["d/f"]
+		}
+		if got != c.want {
+			t.Errorf("with %q the merge gives %q, want %q", c.attributes, got, c.want)
+		}
 	}
 }
 

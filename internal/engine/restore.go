@@ -117,6 +117,7 @@ func (r restoring) planFiles(ctx context.Context, c *snapshot.Checkpoint, named 
 	if err != nil {
 		return err
 	}
+	present := changeset.Sides{Base: c.Base, Sandbox: c.Tree}
 	if c.Tree, err = m.RestorePaths(ctx, c.Tree, r.rev.Tree, named); err != nil {
 		return err
 	}
@@ -125,7 +126,11 @@ func (r restoring) planFiles(ctx context.Context, c *snapshot.Checkpoint, named 
 		return err
 	}
 	if base != c.Base {
-		if c.Base, err = m.TakePaths(ctx, c.Base, base, paths); err != nil {
+		inBase, err := m.WithOldNames(ctx, paths, present, changeset.Sides{Base: base, Sandbox: r.rev.Tree})
+		if err != nil {
+			return err
+		}
+		if c.Base, err = m.TakePaths(ctx, c.Base, base, inBase); err != nil {
 			return err
 		}
 	}

@@ -33,6 +33,21 @@ func MergeOverruling(ctx context.Context, base, ours, theirs []byte) (merged []b
 	return merge(ctx, base, ours, theirs, func(out, _, y []byte) []byte { return append(out, y...) })
 }
 
+// MergeUnion is [Merge] with the lines of ours and then those of theirs in place of
+// each conflict.
+func MergeUnion(ctx context.Context, base, ours, theirs []byte) ([]byte, error) {
+	eol := lineEnding(ours, theirs, base)
+	merged, _, err := merge(ctx, base, ours, theirs, func(out, x, y []byte) []byte {
+		head, tail := commonLines(x, y)
+		out = append(out, x[:len(x)-tail]...)
+		if len(out) > 0 && out[len(out)-1] != '\n' {
+			out = append(out, eol...)
+		}
+		return append(out, y[head:]...)
+	})
+	return merged, err
+}
+
 func merge(ctx context.Context, base, ours, theirs []byte, settle func(out, x, y []byte) []byte) (merged []byte, conflicts int, err error) {
 	var a, b branch
 	if a.edits, b.edits, err = editsOfBoth(ctx, base, ours, theirs); err != nil {
@@ -141,8 +156,7 @@ func appendConflict(out, x, y []byte, xLabel, yLabel, eol string) []byte {
 		}
 		out = append(append(out, strings.TrimSuffix(text, " ")...), eol...)
 	}
-	head := bytes.LastIndexByte(x[:commonPrefix(x, y)], '\n') + 1
-	tail := commonLastLines(x[head:], y[head:])
+	head, tail := commonLines(x, y)
 	out = append(out, x[:head]...)
 	marker(oursMarker + " " + xLabel)
 	out = append(out, x[head:len(x)-tail]...)
@@ -150,6 +164,12 @@ func appendConflict(out, x, y []byte, xLabel, yLabel, eol string) []byte {
 	out = append(out, y[head:len(y)-tail]...)
 	marker(theirsMarker + " " + yLabel)
 	return append(out, x[len(x)-tail:]...)
+}
+
+// commonLines returns the sizes of the whole lines that x and y start and end with alike.
+func commonLines(x, y []byte) (head, tail int) {
+	head = bytes.LastIndexByte(x[:commonPrefix(x, y)], '\n') + 1
+	return head, commonLastLines(x[head:], y[head:])
 }
 
 // commonLastLines returns the size of the whole lines that x and y end with alike.

@@ -116,7 +116,7 @@ func (h *Handle) SkipInos(last uint64) {
 func (h *Handle) Merger() changeset.Merger {
 	return changeset.Merger{
 		Trees: h.Trees, NewIno: h.NewIno, Now: time.Now(),
-		TempDir: filepath.Join(h.Dir, ScratchDir), Name: h.Name, InPlace: h.InPlace(),
+		TempDir: filepath.Join(h.Dir, ScratchDir), Name: h.Name, InPlace: h.InPlace(), UserRules: true,
 	}
 }
 

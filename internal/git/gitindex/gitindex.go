@@ -86,6 +86,38 @@ func (ix Index) Tracks(path string) bool {
 	return false
 }
 
+// HasRoomFor reports whether a file can be added at path with no entry replaced.
+func (ix Index) HasRoomFor(path string) bool {
+	for i := range len(path) {
+		if path[i] == '/' && ix.from(path[:i]).Path == path[:i] {
+			return false
+		}
+	}
+	return !ix.Tracks(path)
+}
+
+// HasMarks reports whether any entry has a flag.
+func (ix Index) HasMarks() bool {
+	return slices.ContainsFunc(ix, func(e Entry) bool { return e.Flags != 0 })
+}
+
+// Marks returns the flags of the file at path, or of the sparse directory that it
+// lies in, and whether there is either.
+func (ix Index) Marks(path string) (Flags, bool) {
+	if e := ix.from(path); e.Path == path {
+		return e.Flags, true
+	}
+	for i := range len(path) {
+		if path[i] != '/' {
+			continue
+		}
+		if e := ix.from(path[:i+1]); e.Path == path[:i+1] {
+			return e.Flags, true
+		}
+	}
+	return 0, false
+}
+
 // from returns the first entry at or after path, if there is one.
 func (ix Index) from(path string) Entry {
 	if i, _ := slices.BinarySearchFunc(ix, Entry{Path: path}, compare); i < len(ix) {

@@ -64,6 +64,8 @@ type repo struct {
 	common string
 	// branch is the full name of the one that is checked out, if any.
 	branch string
+	// tables says that its refs are in the reftable format.
+	tables bool
 }
 
 // dir looks at a directory that lies in r, or if that is nil in no git directory.
@@ -107,7 +109,8 @@ func (g *guardFinder) repoAt(path string, dir snapshot.Entry, outer *repo) (*rep
 		return outer, err
 	}
 	r.branch = head.Ref
-	return r, nil
+	r.tables, err = UsesTables(g.trees, dir)
+	return r, err
 }
 
 // changed adds the guards for one file of r, or for a new directory.
@@ -152,6 +155,10 @@ func (g *guardFinder) refs(r *repo) {
 	g.Repos = append(g.Repos, r.common)
 	g.lock(r.path, "HEAD")
 	g.lock(r.common, "packed-refs")
+	if r.tables {
+		g.lock(r.path, "reftable/tables.list")
+		g.lock(r.common, "reftable/tables.list")
+	}
 }
 
 func (g *guardFinder) lock(dir, name string) { g.Locked = append(g.Locked, dir+"/"+name) }

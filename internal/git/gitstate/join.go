@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapfs-go/snapfs/internal/git/gitindex"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -37,6 +38,7 @@ func (r *Scratch) Join(base, ours, theirs *State, message string) Joined {
 		heads[i], staged[i] = r.treeOf(s.Head.ID), r.stagedTree(s)
 	}
 	const b, t, o = 0, 1, 2
+	r.useAttributes(ours)
 	oursIndex := filepath.Join(r.dir, "index.ours")
 	r.fail(os.Rename(filepath.Join(r.dir, "index"), oursIndex))
 
@@ -69,8 +71,30 @@ func (r *Scratch) Join(base, ours, theirs *State, message string) Joined {
 	}
 	r.fail(os.Rename(oursIndex, filepath.Join(r.dir, "index")))
 	r.git("", "read-tree", "-m", "-i", index)
+	r.mergeMarks(base, ours, theirs)
 	j.Files = r.collect(ours.trees, []string{j.ID, index, j.Unstaged}, []string{x, y, heads[o], heads[t]})
 	return j
+}
+
+// useAttributes has merges follow the attribute files of s, whose index must be the
+// repository's. Git reads them from a work tree.
+func (r *Scratch) useAttributes(s *State) {
+	index, err := s.index()
+	r.fail(err)
+	var paths strings.Builder
+	for _, e := range index {
+		if _, name := snapshot.Split(e.Path); name == ".gitattributes" && e.Flags&gitindex.IntentToAdd == 0 {
+			paths.WriteString(e.Path + "\x00")
+		}
+	}
+	if paths.Len() > 0 {
+		r.git(paths.String(), r.inWorkTree("checkout-index", "--force", "--ignore-skip-worktree-bits", "-z", "--stdin")...)
+	}
+	if e, err := s.trees.Find(s.dir, "info/attributes"); err != nil {
+		r.fail(err)
+	} else if e.Type == snapshot.TypeFile {
+		r.fail(r.copyFile(s, e, "info/attributes"))
+	}
 }
 
 // treeOf returns a commit's tree, or without a commit the empty one.
@@ -114,9 +138,11 @@ func (r *Scratch) mergeTrees(base, ours, theirs string) (tree string, conflicts 
 
 // mergeCommits returns the merged tree, with their version of each conflict.
 func (r *Scratch) mergeCommits(ours, theirs string) (tree string, conflicts []string) {
-	out, conflicted := r.ask("", "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours, theirs)
+	// A file that is new in a moved directory stays where it is, as among the working files.
+	out, conflicted := r.ask("", r.inWorkTree("-c", "merge.directoryRenames=false",
+		"merge-tree", "--write-tree", "-z", "--no-messages", ours, theirs)...)
 	fields := strings.Split(strings.TrimRight(out, "\x00"), "\x00")
-	tree, conflicts = fields[0], fields[1:]
+	tree = fields[0]
 	if !conflicted {
 		return tree, nil
 	}
@@ -124,16 +150,30 @@ func (r *Scratch) mergeCommits(ours, theirs string) (tree string, conflicts []st
 		r.fail(errors.New("git merge-tree gave no tree"))
 	}
 	var edits strings.Builder
-	wanted := map[string]bool{}
-	for i, path := range conflicts {
+	// wanted holds the mode and the id of their version of each conflict, if they have one.
+	wanted := map[string]string{}
+	for _, field := range fields[1:] {
+		info, path, _ := strings.Cut(field, "\t")
 		fmt.Fprintf(&edits, "0 %s\t%s\x00", strings.Repeat("0", len(tree)), path)
 		// A file that met a directory was moved aside, to a name with its commit.
-		conflicts[i] = strings.TrimSuffix(strings.TrimSuffix(path, "~"+ours), "~"+theirs)
-		wanted[conflicts[i]] = true
+		path = strings.TrimSuffix(strings.TrimSuffix(path, "~"+ours), "~"+theirs)
+		conflicts = append(conflicts, path)
+		// If ours has renamed the file, only stage 3 has their version under this name.
+		if version, isTheirs := strings.CutSuffix(info, " 3"); isTheirs {
+			wanted[path] = version
+		} else if wanted[path] == "" {
+			wanted[path] = ""
+		}
 	}
 	for line := range strings.SplitSeq(r.git("", "ls-tree", "-r", "-z", theirs), "\x00") {
-		if _, path, _ := strings.Cut(line, "\t"); wanted[path] {
-			edits.WriteString(line + "\x00")
+		version, path, _ := strings.Cut(line, "\t")
+		if _, ok := wanted[path]; ok {
+			wanted[path] = version
+		}
+	}
+	for path, version := range wanted {
+		if version != "" {
+			fmt.Fprintf(&edits, "%s\t%s\x00", version, path)
 		}
 	}
 	r.git("", "read-tree", tree)

@@ -25,6 +25,11 @@ func parsePacked(data []byte) map[string]string {
 }
 
 func (s *State) readRefs() (map[string]string, error) {
+	if s.stack != nil {
+		refs := maps.Clone(s.stack.Refs)
+		maps.DeleteFunc(refs, func(name, _ string) bool { return !validRef(name) })
+		return refs, nil
+	}
 	packed, err := s.ReadFile("packed-refs")
 	if err != nil {
 		return nil, err
@@ -42,6 +47,12 @@ func (s *State) readRefs() (map[string]string, error) {
 // RefFiles returns the files to write, by path, for s to have exactly the given
 // refs. A file without content is to be removed.
 func (s *State) RefFiles(refs map[string]string) (map[string]string, error) {
+	if s.stack != nil {
+		all := maps.Clone(s.stack.Refs)
+		maps.DeleteFunc(all, func(name, _ string) bool { return validRef(name) })
+		maps.Copy(all, refs)
+		return s.stack.Add(all, nil)
+	}
 	files := map[string]string{}
 	for name, value := range refs {
 		if s.Refs[name] != value {

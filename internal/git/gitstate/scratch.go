@@ -118,9 +118,21 @@ func (r *Scratch) copyFile(s *State, e snapshot.Entry, path string) error {
 func (r *Scratch) git(input string, args ...string) string {
 	out, no := r.ask(input, args...)
 	if no {
-		r.fail(fmt.Errorf("git %s failed", args[0]))
+		r.fail(fmt.Errorf("git %s failed", commandIn(args)))
 	}
 	return out
+}
+
+// workTree is a directory for the few commands that need files.
+func (r *Scratch) workTree() string {
+	dir := filepath.Join(r.dir, "work")
+	r.fail(os.MkdirAll(dir, 0o700))
+	return dir
+}
+
+// inWorkTree puts before a command's arguments those that run it in the work tree.
+func (r *Scratch) inWorkTree(args ...string) []string {
+	return append([]string{"-C", r.workTree(), "--git-dir=..", "--work-tree=."}, args...)
 }
 
 // ask runs a command whose exit status 1 is an answer, not a failure.
@@ -143,9 +155,20 @@ func (r *Scratch) ask(input string, args ...string) (out string, no bool) {
 	stdout, err := cmd.Output()
 	no = err != nil && cmd.ProcessState.ExitCode() == 1
 	if err != nil && !no {
-		r.fail(errors.Join(r.ctx.Err(), fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))))
+		r.fail(errors.Join(r.ctx.Err(), fmt.Errorf("git %s: %w: %s", commandIn(args), err, bytes.TrimSpace(stderr.Bytes()))))
 	}
 	return strings.TrimSuffix(string(stdout), "\n"), no
+}
+
+// commandIn returns the name of the command among git's arguments.
+func commandIn(args []string) string {
+	for args[0][0] == '-' {
+		if len(args[0]) == 2 {
+			args = args[1:] // The short options take a value.
+		}
+		args = args[1:]
+	}
+	return args[0]
 }
 
 // Contains reports whether the history of tip holds the commit id.

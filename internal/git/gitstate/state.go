@@ -1,6 +1,6 @@
-// Package gitstate reads a git directory that is stored in a tree: its refs, loose or
-// packed, and what is checked out. It also merges two histories, by running git on a
-// scratch copy.
+// Package gitstate reads a git directory that is stored in a tree: its refs, loose,
+// packed or in reftables, and what is checked out. It also merges two histories or two
+// config files, by running git on a scratch copy.
 package gitstate
 
 import (
@@ -13,6 +13,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/git/gitindex"
+	"github.com/snapfs-go/snapfs/internal/git/reftable"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -29,15 +30,19 @@ type State struct {
 	dir   snapshot.Entry
 	// raw holds the files of the checkout that are compared by their bytes.
 	raw map[string]fileID
+	// stack is nil unless the refs are in reftables that can be read.
+	stack *reftable.Stack
 }
 
 type fileID struct {
 	size    int64
 	content cas.Hash
+	// ref stands in for both if the file is a ref in a reftable.
+	ref string
 }
 
 // rawNames lists the files that are compared byte for byte: those of an operation in
-// progress, and reftables, which this package cannot parse.
+// progress, and reftables that are damaged.
 var rawNames = []string{
 	"MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_START", "BISECT_LOG",
 	"rebase-merge", "rebase-apply", "sequencer", "reftable",
@@ -54,15 +59,24 @@ func InCheckout(name string) bool {
 func Read(trees *snapshot.Store, dir snapshot.Entry) (*State, error) {
 	s := &State{trees: trees, dir: dir, raw: map[string]fileID{}}
 	var err error
-	if s.Head, err = HeadIn(trees, dir); err != nil {
+	if s.stack, err = readStack(s.ReadFile); err != nil && !errors.Is(err, reftable.ErrUnreadable) {
+		return nil, err
+	}
+	if s.Head, err = followHead(refReader(s.stack, s.ReadFile)); err != nil {
 		return nil, err
 	}
 	if s.Refs, err = s.readRefs(); err != nil {
 		return nil, err
 	}
 	for _, name := range rawNames {
+		if s.stack != nil && name == reftable.Dir {
+			continue
+		}
+		if s.stack != nil && s.stack.Refs[name] != "" {
+			s.raw[name] = fileID{ref: s.stack.Refs[name]}
+		}
 		err := s.eachFile(name, func(path string, e snapshot.Entry) error {
-			s.raw[path] = fileID{e.Size, e.Content}
+			s.raw[path] = fileID{size: e.Size, content: e.Content}
 			return nil
 		})
 		if err != nil {
@@ -86,8 +100,16 @@ func (s *State) eachFile(path string, fn func(path string, e snapshot.Entry) err
 	})
 }
 
-// ReadFile returns a file of the git directory, or nothing if there is none.
+// ReadFile returns a file of the git directory, or nothing if there is none. A reflog
+// is given as the file logs/NAME in either format of refs.
 func (s *State) ReadFile(path string) ([]byte, error) {
+	if name, isLog := strings.CutPrefix(path, "logs/"); isLog && s.stack != nil {
+		logs, err := s.stack.Logs()
+		if logs[name] == "" {
+			return nil, err
+		}
+		return []byte(logs[name]), nil
+	}
 	e, err := s.trees.Find(s.dir, path)
 	if err != nil || e.Type != snapshot.TypeFile {
 		return nil, err
@@ -138,12 +160,25 @@ func (s *State) SameBranches(o *State) bool {
 	return !slices.ContainsFunc(s.DifferingRefs(o), func(name string) bool { return strings.HasPrefix(name, "refs/heads/") })
 }
 
+// Stashes returns the commits of the stashes, oldest first.
+func (s *State) Stashes() ([]string, error) {
+	if s.Refs[StashRef] == "" {
+		return nil, nil
+	}
+	log, err := s.ReadFile(StashLog)
+	var ids []string
+	for line := range strings.Lines(string(log)) {
+		ids = append(ids, loggedID(line))
+	}
+	return ids, err
+}
+
 // Obstacle says what keeps this checkout from being joined with another, and
 // what to do about it. It is empty if nothing does.
 func (s *State) Obstacle() (string, error) {
 	for path := range s.raw {
 		if strings.HasPrefix(path, "reftable/") {
-			return "keeps its refs in the reftable format, which snapfs cannot merge; use git pull", nil
+			return "has reftables that cannot be read; mend them with git", nil
 		}
 	}
 	if len(s.raw) > 0 {

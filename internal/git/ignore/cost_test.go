@@ -60,7 +60,7 @@ func TestIndexChangesNoAnswer(t *testing.T) {
 	for i := range files {
 		for _, text := range []string{files[i], strings.Join(files[i:min(i+20, len(files))], "\n")} {
 			plain := Parse([]byte(text))
-			indexed := Rules{plain.rules, newIndex(plain.rules)}
+			indexed := Rules{rules: plain.rules, index: newIndex(plain.rules)}
 			for _, path := range paths {
 				name := path[strings.LastIndexByte(path, '/')+1:]
 				for _, isDir := range []bool{false, true} {

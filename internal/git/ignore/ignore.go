@@ -12,6 +12,7 @@ type Rules struct {
 	rules []rule
 	// index is nil if the rules are few enough to try them all.
 	index index
+	all   bool
 }
 
 type rule struct {
@@ -25,8 +26,10 @@ type rule struct {
 func Parse(data []byte) Rules {
 	var r Rules
 	for line := range strings.SplitSeq(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
-		if rule, ok := parseRule(strings.TrimSuffix(line, "\r")); ok {
+		line = trimSpaces(strings.TrimSuffix(line, "\r"))
+		if rule, ok := parseRule(line); ok {
 			r.rules = append(r.rules, rule)
+			r.all = r.all && !rule.negated || slices.Contains([]string{"*", "**", "/*", "/**", "**/*"}, line)
 		}
 	}
 	if len(r.rules) > fewRules {
@@ -35,11 +38,14 @@ func Parse(data []byte) Rules {
 	return r
 }
 
+// IgnoreAll reports whether a pattern ignores every name, and no later one brings any back.
+func (r Rules) IgnoreAll() bool { return r.all }
+
 func parseRule(line string) (r rule, ok bool) {
 	if strings.HasPrefix(line, "#") {
 		return r, false
 	}
-	line, r.negated = strings.CutPrefix(trimSpaces(line), "!")
+	line, r.negated = strings.CutPrefix(line, "!")
 	line, r.dirOnly = strings.CutSuffix(line, "/")
 	r.anchored = strings.Contains(line, "/")
 	r.segments, ok = compile(strings.TrimPrefix(line, "/"), r.anchored)

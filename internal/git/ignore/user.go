@@ -1,0 +1,29 @@
+package ignore
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// OfUser returns the rules that git applies in all of the user's repositories. As in
+// git, a file that cannot be read holds none.
+func OfUser(ctx context.Context) Rules {
+	cmd := exec.CommandContext(ctx, "git", "config", "--path", "--get", "core.excludesFile")
+	// No repository's own setting may count, whatever the working directory is.
+	cmd.Dir, cmd.Env = "/", append(os.Environ(), "GIT_DIR="+os.DevNull)
+	out, err := cmd.Output()
+	path := strings.TrimSuffix(string(out), "\n")
+	if err != nil {
+		// It is not set, or there is no git to set it for.
+		path = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), os.Getenv("HOME")+"/.config"), "git/ignore")
+	}
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return Rules{}
+	}
+	data, _ := os.ReadFile(path)
+	return Parse(data)
+}
