@@ -129,7 +129,7 @@ func TestFilePutInTheDirectoryDuringTheImportStays(t *testing.T) {
 	x := newEstate(t)
 	r, err := x.identify(t.Context(), x.request(strategy.FilesystemCopy))
 	disktest.Must(t, err)
-	_, err = x.establish(t.Context(), r, func() (origin, error) {
+	_, err = x.establish(t.Context(), r, func(string) (origin, error) {
 		x.sh("cp p/f m; echo mine >m/mine")
 		tree, err := x.dirs.Import(t.Context(), x.source, record.Filter{})
 		return origin{first: snapshot.Checkpoint{Tree: tree, Base: tree}}, err
