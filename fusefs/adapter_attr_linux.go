@@ -96,7 +96,10 @@ func (a *adapter) RemoveXAttr(_ interrupt, in *fuse.InHeader, name string) fuse.
 	return a.changed(a.view.removeXattr(in.NodeId, name), in.NodeId)
 }
 
-func (a *adapter) StatFs(_ interrupt, _ *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+func (a *adapter) StatFs(_ interrupt, in *fuse.InHeader, out *fuse.StatfsOut) fuse.Status {
+	if a.conn.Acting().Acknowledge(in, out) {
+		return fuse.OK
+	}
 	st := syscall.Statfs_t{Bsize: pageSize, Frsize: pageSize}
 	if dir := a.view.opts.StatDir; dir != "" && syscall.Statfs(dir, &st) != nil {
 		return fuse.EIO

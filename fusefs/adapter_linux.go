@@ -64,6 +64,9 @@ func replyEntry(out *fuse.EntryOut, st stat, errno syscall.Errno) fuse.Status {
 }
 
 func (a *adapter) Lookup(_ interrupt, in *fuse.InHeader, name string, out *fuse.EntryOut) fuse.Status {
+	if act := a.conn.Acting(); act.Concerns(in.NodeId, name) {
+		return a.lookupActed(act, in, out)
+	}
 	st, errno := a.view.lookup(in.NodeId, name)
 	return replyEntry(out, st, errno)
 }
@@ -71,6 +74,9 @@ func (a *adapter) Lookup(_ interrupt, in *fuse.InHeader, name string, out *fuse.
 func (a *adapter) Forget(id, count uint64) { a.view.forget(id, count) }
 
 func (a *adapter) create(in *fuse.InHeader, name string, r request, out *fuse.EntryOut) fuse.Status {
+	if act := a.conn.Acting(); act.Sent(in) {
+		return a.createActed(act, in, name, out)
+	}
 	r.uid, r.gid = in.Uid, in.Gid
 	st, errno := a.view.create(in.NodeId, name, r)
 	a.changed(errno, in.NodeId)
@@ -103,11 +109,18 @@ func (a *adapter) Link(_ interrupt, in *fuse.LinkIn, name string, out *fuse.Entr
 }
 
 func (a *adapter) Unlink(_ interrupt, in *fuse.InHeader, name string) fuse.Status {
-	return a.changed(a.view.remove(in.NodeId, name, false), in.NodeId)
+	return a.remove(in, name, false)
 }
 
 func (a *adapter) Rmdir(_ interrupt, in *fuse.InHeader, name string) fuse.Status {
-	return a.changed(a.view.remove(in.NodeId, name, true), in.NodeId)
+	return a.remove(in, name, true)
+}
+
+func (a *adapter) remove(in *fuse.InHeader, name string, wantDir bool) fuse.Status {
+	if act := a.conn.Acting(); act.Sent(in) {
+		return a.removeActed(act, in, name)
+	}
+	return a.changed(a.view.remove(in.NodeId, name, wantDir), in.NodeId)
 }
 
 func (a *adapter) Rename(_ interrupt, in *fuse.RenameIn, from, to string) fuse.Status {

@@ -27,6 +27,12 @@
 // requests and answers the quick ones itself. A request that must wait, as for the
 // freeze, first starts another reader.
 //
+// # Watchers
+//
+// The kernel raises inotify events only for what a process does through the mount.
+// So after a swap a helper process acts each change out, and its requests succeed
+// without changing anything. See adapter_act_linux.go.
+//
 // # Saving
 //
 // A cut lists what changed under mu, stores it without the lock, and then drops

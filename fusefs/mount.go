@@ -40,8 +40,8 @@ type notifier interface {
 	ForgetAttrs(node uint64)
 	// ForgetContent first writes back the pages that mappings have changed.
 	ForgetContent(node uint64)
-	// Nudge wakes the watchers of paths.
-	Nudge(paths []string)
+	// Announce tells the programs that watch the mount what has changed.
+	Announce(changes []fuseconn.Change)
 	// Relieve has other requests served while the present one waits.
 	Relieve()
 }

@@ -3,6 +3,7 @@ package fusefs
 import (
 	"fmt"
 
+	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -13,10 +14,10 @@ type Swapped struct {
 	names  []place
 	// Of dirs the kernel forgets attributes and entries, of files the attributes.
 	dirs, files []uint64
-	// gone holds the files that lost their last name, by that name.
+	// gone holds the files and directories that lost their last name, by that name.
 	gone map[place]uint64
-	// changed lists the paths that a watcher could be waiting on.
-	changed []string
+	// changed lists what a watcher could be waiting for.
+	changed []fuseconn.Change
 	// lost says that the changed names of the root are not known.
 	lost bool
 	// relink says that hard-linked files may have names that are not loaded.
@@ -109,17 +110,23 @@ func sameFile(a, b snapshot.Entry) bool {
 }
 
 // noteChange notes a changed name in d, if the kernel holds d, as it does every
-// directory that is watched. For a name that has gone there is only d to name.
+// directory that is watched.
 func (s *Swapped) noteChange(d *node, path string, before, after snapshot.Entry) {
 	if s.kernel == nil || d.lookups == 0 && d != s.view.root {
 		return
 	}
-	if after.Visible() {
-		s.changed = append(s.changed, path+"/"+after.Name)
+	change := fuseconn.Change{Dir: path, DirNode: d.id, DirIno: d.e.Ino, Name: after.Name, Type: uint32(after.Type)}
+	switch {
+	case !before.Visible() && !after.Visible():
+		return
+	case !after.Visible():
+		change.Kind, change.Type = fuseconn.Deleted, uint32(before.Type)
+	case before.Type != after.Type:
+		change.Kind = fuseconn.Created
+	default:
+		change.Kind = fuseconn.Modified
 	}
-	if before.Visible() != after.Visible() {
-		s.changed = append(s.changed, path)
-	}
+	s.changed = append(s.changed, change)
 }
 
 // drop takes a name, with all below it, from a loaded node.
@@ -132,7 +139,7 @@ func (s *Swapped) drop(d *node, name string, n *node) {
 		s.files = append(s.files, n.id)
 	}
 	if len(n.names) == 0 {
-		if n.dir == nil && n.lookups > 0 {
+		if n.lookups > 0 {
 			s.gone[place{d, name}] = n.id
 		}
 		n.replaced = true
@@ -204,7 +211,7 @@ func (s *Swapped) Invalidate() {
 	for _, id := range s.files {
 		s.kernel.ForgetAttrs(id)
 	}
-	s.kernel.Nudge(s.changed)
+	s.kernel.Announce(s.changed)
 	s.view.mu.Lock()
 	defer s.view.mu.Unlock()
 	for _, p := range s.names {

@@ -59,7 +59,8 @@ type Conn struct {
 	ready   chan struct{} // closed when INIT is answered
 	done    chan struct{}
 
-	nudges nudges
+	announcements announcements
+	acting        atomic.Pointer[Act]
 
 	// watch starts dog, once. Its caller holds fdMu.
 	watch func() error

@@ -17,8 +17,8 @@ func (c *Conn) ForgetName(dir uint64, name string) {
 	c.notify(notification(fuse.NOTIFY_INVAL_ENTRY, fuse.NotifyInvalEntryOut{Parent: dir, NameLen: uint32(len(name))}, name+"\x00"))
 }
 
-// ForgetFile is ForgetName for the last name of a file, whose watchers hear
-// that it was deleted.
+// ForgetFile is ForgetName for the last name of a file or directory, whose
+// watchers hear that it was deleted.
 func (c *Conn) ForgetFile(dir uint64, name string, file uint64) {
 	c.notify(notification(fuse.NOTIFY_DELETE, fuse.NotifyInvalDeleteOut{Parent: dir, Child: file, NameLen: uint32(len(name))}, name+"\x00"))
 }
