@@ -86,6 +86,10 @@ linters:
           files: ["!$test", "${base-path}/internal/engine/record/**"]
           list-mode: lax
           deny: *parts
+        engine-stale:
+          files: ["!$test", "${base-path}/internal/engine/stale/**"]
+          list-mode: lax
+          deny: *parts
         engine-remote:
           files: ["!$test", "${base-path}/internal/engine/remote/**"]
           list-mode: lax

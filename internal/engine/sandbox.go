@@ -10,6 +10,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/engine/history"
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
+	"github.com/snapfs-go/snapfs/internal/engine/stale"
 	"github.com/snapfs-go/snapfs/internal/engine/workspace"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/advice"
@@ -31,6 +32,7 @@ type sandbox struct {
 	containers *containers.Set
 	quota      *gc.Quota
 	paths      treePaths
+	staleness  stale.Hint
 
 	// op is held, by sending, through each call that changes the history, the
 	// source or the mount. It is a channel so that waiting can be cancelled.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/engine/steps"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -33,12 +32,7 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out a
 			return out, api.Errorf(api.ErrUnsupported,
 				"the sandbox %s is not a directory, so no command can run in it\nFor a database, use \"snapfs sql\".", s.name)
 		}
-		if !s.rec.InPlace() && s.rec.Source() != "" {
-			// This is only a hint: a source that cannot be read must not stop the tool.
-			if moved, _ := changeset.SourceMoved(ctx, s.rec.Trees, s.rec.Head().Base, s.rec.Source()); moved {
-				notify.Notef(ctx, "the source's HEAD has moved since %s last saw it; \"snapfs update\" brings that in", s.name)
-			}
-		}
+		noteStaleSource(ctx, s, req)
 		var at steps.Where
 		at.Dir, _ = s.paths.inside(string(req.Cwd))
 		if at.Environment, at.Container, err = s.containers.Prepare(ctx, req.Execution, at.Dir); err != nil {
@@ -96,6 +90,7 @@ func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Check
 		err = e.steps.End(ctx, req, func(st *steps.Step, c *snapshot.Checkpoint) {
 			out = s.history.Describe(c)
 			out.Summary = s.history.Summary(ctx, c)
+			noteStaleSourceLate(ctx, s)
 			if req.Rollback {
 				rollbackErr = explain(fmt.Sprintf("roll step %d back", c.Number), rollBack(ctx, s, st, c))
 			}
