@@ -18,7 +18,7 @@ import (
 var (
 	// ErrNoNamespaces means that the system forbids what a remap needs.
 	ErrNoNamespaces = errors.New("this system does not allow the namespaces that put the sandbox at the source's path; " +
-		"use --no-remap to run in the sandbox's own directory")
+		"\"snapfs doctor\" prints the fix, or use --no-remap to run in the sandbox's own directory")
 	// ErrNoConfine means that the system lacks what confinement needs.
 	ErrNoConfine = errors.New("this system cannot confine a command, which takes namespaces and Landlock (Linux 5.19); " +
 		"leave out --confine, or run in a container with --in")

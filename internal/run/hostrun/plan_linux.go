@@ -64,6 +64,9 @@ func plan(spec Spec) (*keeper.Request, error) {
 		return nil, err
 	}
 	req.Env = append(req.Env, "PWD="+req.Dir)
+	if os.Geteuid() != 0 && (req.Source != "" || spec.Confine != nil) {
+		req.Copied = rootsSSHFiles(environ.List(req.Env).Get("HOME"))
+	}
 	if spec.Confine != nil {
 		err = planConfinement(req, spec.Confine)
 	}

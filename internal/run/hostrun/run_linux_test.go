@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -119,26 +118,5 @@ func TestBadSpecs(t *testing.T) {
 		if _, err := Run(t.Context(), spec); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want an error with %q", err, want)
 		}
-	}
-}
-
-func TestExtraEnv(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, nil)
-	if got := ExtraEnv(w.sandbox, nil); got != nil {
-		t.Errorf("without pnpm: got %q", got)
-	}
-	for _, file := range []string{
-		"skipped: []\nstoreDir: /a b/store/v3\nvirtualStoreDir: .pnpm\n",
-		"storeDir: '/a b/store/v10'\r\n",
-		"{\n  \"storeDir\": \"/a b/store/v11\",\n  \"virtualStoreDir\": \".pnpm\"\n}",
-	} {
-		w.write(w.sandbox+"/node_modules/.modules.yaml", file)
-		if got := ExtraEnv(w.sandbox, nil); !slices.Contains(got, "npm_config_store_dir=/a b/store") {
-			t.Errorf("%q: got %q", file, got)
-		}
-	}
-	if got := ExtraEnv(w.sandbox, []string{"NPM_CONFIG_STORE_DIR=/mine"}); got != nil {
-		t.Errorf("with the user's own store: got %q", got)
 	}
 }

@@ -82,7 +82,7 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 	if step.Container != "" {
 		result.Result, err = req.inContainer(ctx, steps, step)
 	} else {
-		result.Result, err = hostrun.Run(ctx, req.onHost(step))
+		result.Result, err = req.runOnHost(ctx, step)
 	}
 	if err != nil {
 		result.ExitCode = ExitFailure
@@ -129,7 +129,6 @@ func (req Request) onHost(step api.Step) hostrun.Spec {
 			env = append(env, variable)
 		}
 	}
-	env = append(env, hostrun.ExtraEnv(sandbox, env)...)
 	env = append(env, client.StoreVariable+"="+req.Store, client.SandboxVariable+"="+step.Sandbox.Name, wire.InsideRun+"=1")
 
 	spec := hostrun.Spec{

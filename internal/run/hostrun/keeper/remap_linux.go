@@ -20,6 +20,9 @@ func isolate(req *Request) error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return forbiddenError{fmt.Errorf("separate the mounts: %w", err)}
 	}
+	if err := coverWithCopies(req); err != nil {
+		return err
+	}
 	arrange := remap
 	if req.Confine {
 		arrange = confine
