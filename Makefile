@@ -80,7 +80,7 @@ lint:
 	@scripts/dependencies.sh lint
 	CGO_ENABLED=0 go vet ./...
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners
-	shellcheck .ci/run scripts/*.sh integration/compat/testdata/*.sh
+	shellcheck .ci/run scripts/*.sh scripts/deb/post* integration/compat/testdata/*.sh
 	ruff check --no-cache $(PYTHON) integration/compat
 	ruff format --no-cache --check $(PYTHON) integration/compat
 	mypy --strict --cache-dir .tools/mypy-cache --exclude '/(tests|testdata)/' $(PYTHON)

@@ -33,6 +33,8 @@ mkdir -p "$root/DEBIAN"
 mv "$tree" "$root/usr"
 mv "$root/usr/share/zsh/site-functions" "$root/usr/share/zsh/vendor-completions"
 gzip -9n "$root"/usr/share/man/man1/*.1
+install -D -m 644 "$top/scripts/deb/apparmor" "$root/usr/share/snapfs/apparmor/snapfs"
+install -m 755 "$top/scripts/deb/postinst" "$top/scripts/deb/postrm" "$root/DEBIAN"
 cat >"$root/DEBIAN/control" <<CONTROL
 Package: snapfs
 Version: $version

@@ -1,5 +1,5 @@
 // Package doctor finds what a machine or a store lacks, and says how to mend it.
-// It starts no daemon and no container, and changes nothing.
+// It starts no daemon and no container, and leaves nothing changed.
 package doctor
 
 import (
@@ -67,7 +67,7 @@ func Examine(ctx context.Context, p Patient) Findings {
 		hung string
 	}{
 		{"programs", p.programs, ""},
-		{"fuse", fuse, ""},
+		{"fuse", p.fuse, ""},
 		{"allow_other", allowOther, ""},
 		{"namespaces", namespaces, ""},
 		{"git", program("git", "update needs it when both sides have commits", "install git"), ""},

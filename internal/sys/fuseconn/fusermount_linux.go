@@ -5,9 +5,12 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/sys/apparmor"
 )
 
 func findFusermount() (string, error) {
@@ -50,10 +53,15 @@ func mountAsUser(dir, source, flags string, opts *Options) (int, error) {
 	theirs := os.NewFile(uintptr(pair[1]), "socket")
 	defer func() { _, _ = unix.Close(pair[0]), theirs.Close() }()
 	source = strings.NewReplacer(`\`, `\\`, ",", `\,`).Replace(source)
-	err = fusermount(theirs, "-o", flags+",noatime,subtype="+opts.Type+",fsname="+source, "--", dir)
+	// Ubuntu's profile of fusermount3 may refuse noatime, and FUSE keeps no access
+	// times by itself anyway.
+	err = fusermount(theirs, "-o", flags+",subtype="+opts.Type+",fsname="+source, "--", dir)
 	switch {
 	case err != nil && opts.AllowOther && !OthersAllowed():
 		return -1, unavailable(`to let other users in, add the line "user_allow_other" to /etc/fuse.conf`)
+	case err != nil && strings.Contains(err.Error(), "mount failed: Permission denied") && apparmor.ConfinesFusermount():
+		return -1, unavailable("AppArmor's profile of fusermount3 seems to forbid a mount there\n" +
+			"Use a place in your home directory, or allow this one: " + apparmor.AllowMounts(filepath.Dir(dir)))
 	case err != nil:
 		return -1, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}

@@ -7,6 +7,9 @@ import "fmt"
 // Available reports that mounts need Linux.
 func Available() error { return fmt.Errorf("%w: mounts need Linux", ErrUnavailable) }
 
+// Try reports that mounts need Linux.
+func Try(string) error { return Available() }
+
 // ClearDead has nothing to clear where nothing can be mounted.
 func ClearDead(_, _ string) error { return nil }
 
