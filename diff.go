@@ -15,12 +15,14 @@ type DiffOptions struct {
 	From, To string
 	// Of, in their place, chooses the changes of one checkpoint.
 	Of string
+	// Turn, in their place, chooses the changes of a turn: its number, or [LastTurn].
+	Turn string
 	// Paths limits the changes to those at or below them.
 	Paths []string
 }
 
 func (o DiffOptions) request(target api.Target) api.DiffRequest {
-	return api.DiffRequest{Target: target, From: o.From, To: o.To, Of: o.Of, Listing: api.Listing{Paths: rawtext.List(o.Paths)}}
+	return api.DiffRequest{Target: target, From: o.From, To: o.To, Of: o.Of, Turn: o.Turn, Listing: api.Listing{Paths: rawtext.List(o.Paths)}}
 }
 
 // Diff lists every changed path, ignored files and git's own too.

@@ -40,13 +40,17 @@ type Step struct {
 	Command []string
 	// Cwd is relative to the root, which is ".".
 	Cwd string
-	// ExitCode is -1 if nobody reported the step's end.
+	// ExitCode is -1 if nobody reported the step's end, or an agent gave no status.
 	ExitCode    int
 	Duration    time.Duration
 	Environment string
 	// Overlaps says that another step ran at the same time, or that a checkpoint
 	// took changes meanwhile. Changes went to whichever was recorded first.
 	Overlaps bool
+	// Turn is the number of the agent's turn that it belongs to, or 0.
+	Turn int
+	// Outside lists the files outside the project that an agent's call is known to have changed.
+	Outside []string
 }
 
 func checkpointOf(c api.Checkpoint) Checkpoint {
@@ -55,6 +59,7 @@ func checkpointOf(c api.Checkpoint) Checkpoint {
 		out.Step = &Step{
 			Tool: c.Tool, Command: rawtext.Strings(c.Command), Cwd: string(c.Cwd), ExitCode: c.ExitCode,
 			Duration: time.Duration(c.DurationMS) * time.Millisecond, Environment: c.Environment, Overlaps: c.Overlaps,
+			Turn: c.Turn, Outside: rawtext.Strings(c.Outside),
 		}
 	}
 	return out

@@ -2,6 +2,7 @@ package snapshot
 
 import (
 	"encoding/json"
+	"slices"
 	"time"
 
 	"github.com/snapfs-go/snapfs/cas"
@@ -58,6 +59,10 @@ type Checkpoint struct {
 	Source *SourceChange `json:"source,omitempty"`
 	// Undoes is the number of the checkpoint that an undo reversed.
 	Undoes int `json:"undoes,omitempty"`
+	// AlsoUndoes lists the earlier checkpoints that the undo of a turn reversed with it.
+	AlsoUndoes []int `json:"also_undoes,omitempty"`
+	// BackgroundOf is the turn that left a command running while these changes were made.
+	BackgroundOf int `json:"background_of,omitempty"`
 	// Handle is the id under which a strategy that keeps its own state saved it.
 	Handle string `json:"handle,omitempty"`
 }
@@ -81,6 +86,41 @@ type Step struct {
 	Incomplete  bool           `json:"incomplete,omitempty"`
 	// Since is the first checkpoint that was recorded while a step that overlaps ran.
 	Since int `json:"since,omitempty"`
+	// ExitUnknown says that the call ended, but the agent did not say how.
+	ExitUnknown bool `json:"exit_unknown,omitempty"`
+	// Background says that the command may have gone on after the step.
+	Background bool `json:"background,omitempty"`
+	// Outside lists the files outside the sandbox that the call is known to have changed.
+	Outside []rawtext.Text `json:"outside,omitempty"`
+	Turn    *Turn          `json:"turn,omitempty"`
+}
+
+// Turn ties a step to the prompt that it answers. The prompt's text is not part of
+// the history.
+type Turn struct {
+	// Number counts from 1, in the order of the turns' first steps.
+	Number int `json:"number"`
+	// ID is a random name, under which the prompt is kept.
+	ID    string `json:"id"`
+	Agent string `json:"agent,omitempty"`
+	// Opens marks the turn's first step.
+	Opens bool `json:"opens,omitempty"`
+}
+
+// Turn returns the turn of which c is a step, or nil.
+func (c *Checkpoint) Turn() *Turn {
+	if c.Step == nil {
+		return nil
+	}
+	return c.Step.Turn
+}
+
+// Undone lists the numbers of all the checkpoints that c reversed.
+func (c *Checkpoint) Undone() []int {
+	if c.Undoes == 0 {
+		return nil
+	}
+	return append(slices.Clone(c.AlsoUndoes), c.Undoes)
 }
 
 // SourceChange is a source before and after it was written to.

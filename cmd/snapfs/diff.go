@@ -17,6 +17,7 @@ import (
 
 func diffCommand(c *cli) *cobra.Command {
 	var f format
+	var turn string
 	cmd := &cobra.Command{
 		Use:   "diff [REV [REV]] [-- PATH...]",
 		Short: "Show what is uncommitted, or what differs between two states",
@@ -27,10 +28,14 @@ Git's directories and ignored paths are folded into a counted line each.
 --all, --name-status and --json list every path.`,
 		Example: `  snapfs diff --stat
   snapfs diff 3 5 -- src
+  snapfs diff --turn last
   snapfs diff > work.patch`,
 		Args: arguments(0, many),
 	}
 	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
+		if err := refuseEmptyFlags(cmd, "turn"); err != nil {
+			return err
+		}
 		revs := args
 		if dash := cmd.ArgsLenAtDash(); dash >= 0 {
 			revs = args[:dash]
@@ -42,7 +47,7 @@ Git's directories and ignored paths are folded into a counted line each.
 		if err != nil {
 			return err
 		}
-		req := api.DiffRequest{Target: c.target, Listing: listing, From: optional(revs, 0), To: optional(revs, 1)}
+		req := api.DiffRequest{Target: c.target, Listing: listing, From: optional(revs, 0), To: optional(revs, 1), Turn: turn}
 		err = c.page(func(s term.Stream) error {
 			if f.isPatch(c.json) {
 				return c.printPatch(ctx, render.New(s), req)
@@ -61,5 +66,6 @@ Git's directories and ignored paths are folded into a counted line each.
 		return err
 	})
 	f.addFlags(cmd)
+	cmd.Flags().StringVar(&turn, "turn", "", "show what an agent changed in turn `N`, which may be \"last\"")
 	return cmd
 }

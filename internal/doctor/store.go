@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/fusefs"
-	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
@@ -95,14 +94,4 @@ func (p Patient) daemon(ctx context.Context) Finding {
 		}
 	}
 	return fine("process %d runs %s", owner.PID, owner.Version)
-}
-
-func (p Patient) hooks(context.Context) Finding {
-	failures := hooklog.Recent(p.Store)
-	if len(failures) == 0 {
-		return fine("no failure in the last day")
-	}
-	last := failures[len(failures)-1]
-	return Finding{Level: Warn, Detail: fmt.Sprintf("%s in the last day; the last, in %s:\n%s", phrase.Count(len(failures), "failure"), phrase.Quote(string(last.Dir)), last.Message),
-		Fix: "mend the causes that " + phrase.Quote(hooklog.Path(p.Store)) + " lists, and remove it"}
 }

@@ -79,7 +79,7 @@ type comparing struct {
 }
 
 // uncommitted reports whether the request is for the base against the present.
-func (c comparing) uncommitted() bool { return c.req.From+c.req.To+c.req.Of == "" }
+func (c comparing) uncommitted() bool { return c.req.From+c.req.To+c.req.Of+c.req.Turn == "" }
 
 // byStrategy lists changes that trees of files cannot show. What is uncommitted is
 // the strategy's to say, and the past is in the ledgers.
@@ -137,6 +137,9 @@ func (c comparing) requireContents() error {
 
 func (c comparing) inContainers(ctx context.Context, paths []string) ([]changeset.Change, error) {
 	s := c.s
+	if c.req.Turn != "" {
+		return nil, nil // An agent's calls run on the host.
+	}
 	if c.req.Of != "" {
 		of, err := s.history.At(c.req.Of)
 		if err != nil {
@@ -175,6 +178,9 @@ func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset
 
 // trees returns the two trees that are compared.
 func (c comparing) trees(ctx context.Context) (before, after snapshot.Entry, err error) {
+	if c.req.Turn != "" {
+		return c.turnTrees(ctx)
+	}
 	if c.req.Of != "" {
 		of, err := c.s.history.At(c.req.Of)
 		if err != nil {

@@ -17,10 +17,10 @@ import (
 
 // Hook acts on an event of a coding agent. The work goes on if ctx ends, since
 // an agent does not wait for a first import, and a failure is then logged.
-func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, error) {
+func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.HookResult, error) {
 	return e.steps.Hook(ctx, req, func(ctx context.Context, req api.HookRequest, act steps.Action) (api.Sandbox, error) {
 		name, err := e.agentSandbox(ctx, req)
-		if err != nil {
+		if err != nil || name == "" {
 			return api.Sandbox{}, err
 		}
 		verb, target := "use the sandbox "+phrase.Quote(name), api.Target{Sandbox: name}
@@ -34,6 +34,7 @@ func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.Sandbox, er
 
 // agentSandbox names the sandbox that an agent works in. If the agent works in the
 // real files, that is one of the strategy none, which is made at the first use.
+// If the request forbids making it, the name is "".
 func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string, error) {
 	cwd, err := e.sandboxes.realPath(string(req.Cwd))
 	if err != nil {
@@ -68,6 +69,9 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	}
 	if s := existing(); s != nil {
 		return s.name, nil
+	}
+	if req.ExistingOnly {
+		return "", nil
 	}
 	unlock, err := e.firstUse.Lock(ctx, root)
 	if err != nil {

@@ -39,6 +39,9 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 			if req.Summaries {
 				entry.Summary = s.history.Summary(ctx, c)
 			}
+			if turn := c.Turn(); turn != nil && req.Summaries {
+				entry.Prompt = e.steps.Prompt(s.rec, turn.ID)
+			}
 			log = append(log, entry)
 			if len(log) == req.Limit {
 				unseen = nil // older checkpoints may have them

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
 	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/engine/history"
@@ -113,5 +114,13 @@ func (s *sandbox) forSteps() steps.Sandbox {
 		Record: s.rec, Lock: s.lockForChange, Unlock: s.unlock, Delegated: s.work.Can().SelfManaged,
 		SaveUnsaved: s.work.SaveUnsaved, Checkpoint: s.checkpointStep,
 		SaveContainer: s.containers.SaveContainer, ReadContainer: s.containers.ReadContainer,
+		TakenBack: s.history.TakenBack,
+		Unsaved: func(ctx context.Context, paths []string) (bool, error) {
+			present, err := s.work.Present(ctx)
+			if err != nil {
+				return false, err
+			}
+			return changeset.Differs(ctx, s.rec.Trees, s.rec.Head().Tree, present, paths)
+		},
 	}
 }

@@ -134,6 +134,9 @@ func (s *sandbox) destroy(ctx context.Context, how removal) error {
 	if err := s.rec.Delete(); err != nil {
 		return err
 	}
+	if err := s.e.steps.DeletePrompts(s.rec); err != nil {
+		notify.Notef(ctx, "warning: the prompts of %s are left behind: %v", s.name, err)
+	}
 	s.work.Close()
 	s.work.Vacate(ctx)
 	s.e.gc.NoteRemoved(s.rec)

@@ -36,6 +36,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 			HookFailures: hookFailures(s), Sandbox: s.describe(), RunningSteps: len(e.steps.Open(s.rec)),
 			StoreBytes: e.store.Size(), MaxSize: s.rec.State().MaxSize,
 		}
+		out.Hooks = hooklog.States(hooklog.HeardIn(e.dir, s.rec.Source(), s.rec.Path()))
 		if out.Uncommitted, err = s.history.Summarize(ctx, head.Base, present, inside); err != nil {
 			return out, err
 		}

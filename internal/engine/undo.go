@@ -13,10 +13,13 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// Undo reverses one checkpoint's changes and keeps all later work.
+// Undo reverses the changes of one checkpoint or one turn, and keeps all later work.
 func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, error) {
 	return changing(ctx, e, "undo", req.Target, func(ctx context.Context, s *sandbox) (out api.Outcome, err error) {
 		s.noteAgent(ctx, req.Target)
+		if req.Turn != "" {
+			return undoTurn(ctx, s, req)
+		}
 		target, err := undoTarget(ctx, s, req.Rev)
 		if err != nil {
 			return out, err
@@ -42,8 +45,9 @@ func (e *Engine) Undo(ctx context.Context, req api.UndoRequest) (api.Outcome, er
 			notify.Notef(ctx, "%s came while step %d ran, and may hold more of its changes", holders, target.Number)
 		}
 		if out.Checkpoint != nil {
-			out.Undone = reportUndo(ctx, s, target, out.Changes)
+			out.Undone = reportUndo(ctx, s, target, titleOf(target), out.Changes)
 		}
+		noteOutside(ctx, target)
 		return out, nil
 	})
 }
@@ -106,19 +110,19 @@ func recordedDuring(ctx context.Context, s *sandbox, target *snapshot.Checkpoint
 	return s.rec.Between(from, parent)
 }
 
-// reportUndo says which checkpoint was taken back, and where.
-func reportUndo(ctx context.Context, s *sandbox, target *snapshot.Checkpoint, changes []api.Change) *api.Undone {
+// reportUndo says what was taken back, and where. For a turn, target is its oldest checkpoint.
+func reportUndo(ctx context.Context, s *sandbox, target *snapshot.Checkpoint, title string, changes []api.Change) *api.Undone {
 	undone, source := &api.Undone{Number: target.Number}, phrase.Quote(s.rec.Source())
 	switch {
 	case s.rec.InPlace() && target.Source != nil:
-		notify.Notef(ctx, "took back %s; its changes stay in the real files, and count as uncommitted again", titleOf(target))
+		notify.Notef(ctx, "took back %s; its changes stay in the real files, and count as uncommitted again", title)
 		return undone
 	case s.rec.InPlace() || target.Source != nil:
-		notify.Notef(ctx, "took back %s in the real files, in %s", titleOf(target), source)
+		notify.Notef(ctx, "took back %s in the real files, in %s", title, source)
 		undone.InSource = true
 		return undone
 	}
-	notify.Notef(ctx, "took back %s in the sandbox %s; the real files were not touched", titleOf(target), s.name)
+	notify.Notef(ctx, "took back %s in the sandbox %s; the real files were not touched", title, s.name)
 	var err error
 	if undone.Committed, err = s.history.WasCommitted(target, changes); err != nil {
 		notify.Notef(ctx, "cannot tell whether it was committed: %v", err)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/snapfs-go/snapfs/changeset"
@@ -21,12 +22,13 @@ import (
 // errNothingToUndo ends the plan of an undo that is not to be recorded.
 var errNothingToUndo = errors.New("the undo would change nothing")
 
-// undoing is the reversal of one checkpoint.
+// undoing is the reversal of what changed from parent to target. Target is the next
+// checkpoint, or for a turn the last of several.
 type undoing struct {
 	s              *sandbox
 	parent, target *snapshot.Checkpoint
-	// skipEmpty has a reversal that changes nothing go unrecorded.
-	skipEmpty bool
+	// title names what is undone, as in "checkpoint 3".
+	title string
 	// merged is the reversal of the target's files.
 	merged changeset.Outcome
 }
@@ -40,7 +42,7 @@ func (s *sandbox) undo(ctx context.Context, target *snapshot.Checkpoint, skipEmp
 		return out, api.Errorf(api.ErrUnsupported, "checkpoint %d was pulled, and changed a source on another machine\n"+
 			"Undo it there, or undo here the steps that it committed.", target.Number)
 	}
-	u := &undoing{s: s, target: target, skipEmpty: skipEmpty}
+	u := &undoing{s: s, target: target, title: fmt.Sprint("checkpoint ", target.Number)}
 	if u.parent, err = s.rec.Parent(target); err != nil {
 		return out, err
 	}
@@ -50,17 +52,61 @@ func (s *sandbox) undo(ctx context.Context, target *snapshot.Checkpoint, skipEmp
 	var t record.Transition
 	if target.Source != nil && !s.rec.InPlace() {
 		err = s.changeSource(ctx, func(source *realdir.Locked, present snapshot.Entry) (err error) {
-			t, err = u.inSource(ctx, source, present)
+			t, err = u.inSource(ctx, source, present, skipEmpty)
 			return err
 		})
 	} else {
-		plan := func(c *snapshot.Checkpoint) error { return u.planInSandbox(ctx, c) }
+		plan := func(c *snapshot.Checkpoint) error {
+			old := *c
+			if err := u.planInSandbox(ctx, c); err != nil || !skipEmpty {
+				return err
+			}
+			return s.requireChange(ctx, &old, c, old.Tree, c.Tree)
+		}
 		t, err = s.containers.Rewrite(ctx, snapshot.KindUndo, false, plan, s.rewrite)
 	}
+	return s.undoOutcome(ctx, t, u.merged.Notes, err)
+}
+
+// undoTogether reverses checkpoints of the sandbox's files, given oldest first, with
+// one checkpoint. If any of them conflicts, nothing is changed.
+func (s *sandbox) undoTogether(ctx context.Context, targets []*snapshot.Checkpoint, title string) (api.Outcome, error) {
+	stretches, err := s.history.Stretches(targets)
+	if err != nil {
+		return api.Outcome{}, err
+	}
+	var numbers []int
+	for _, target := range targets {
+		numbers = append(numbers, target.Number)
+	}
+	var notes []string
+	plan := func(c *snapshot.Checkpoint) error {
+		old := *c
+		notes = nil
+		for _, stretch := range slices.Backward(stretches) {
+			if err := s.history.RequireStretch(stretch); err != nil {
+				return err
+			}
+			u := &undoing{s: s, parent: stretch.Before, target: stretch.After, title: title}
+			if err := u.planInSandbox(ctx, c); err != nil {
+				return err
+			}
+			notes = append(notes, u.merged.Notes...)
+		}
+		last := len(numbers) - 1
+		c.Message, c.Undoes, c.AlsoUndoes = "undo "+title, numbers[last], numbers[:last]
+		return s.requireChange(ctx, &old, c, old.Tree, c.Tree)
+	}
+	t, err := s.containers.Rewrite(ctx, snapshot.KindUndo, false, plan, s.rewrite)
+	return s.undoOutcome(ctx, t, slices.Compact(notes), err)
+}
+
+// undoOutcome describes an undo whose attempt ended with t and err.
+func (s *sandbox) undoOutcome(ctx context.Context, t record.Transition, notes []string, err error) (out api.Outcome, _ error) {
 	if err != nil && !errors.Is(err, errNothingToUndo) {
 		return out, err
 	}
-	notify.All(ctx, u.merged.Notes)
+	notify.All(ctx, notes)
 	if errors.Is(err, errNothingToUndo) {
 		return s.outcome(record.Transition{}), nil
 	}
@@ -99,10 +145,10 @@ func (u *undoing) planInSandbox(ctx context.Context, c *snapshot.Checkpoint) (er
 	if err := s.history.RefuseFalseResolution(ctx, later, present.Tree, c.Tree); err != nil {
 		return err
 	}
-	return u.finish(ctx, present, c, present.Tree, c.Tree)
+	return u.finish(ctx, c)
 }
 
-func (u *undoing) inSource(ctx context.Context, source *realdir.Locked, present snapshot.Entry) (t record.Transition, err error) {
+func (u *undoing) inSource(ctx context.Context, source *realdir.Locked, present snapshot.Entry, skipEmpty bool) (t record.Transition, err error) {
 	s := u.s
 	before, err := s.importLocked(ctx, source)
 	if err != nil {
@@ -113,8 +159,14 @@ func (u *undoing) inSource(ctx context.Context, source *realdir.Locked, present 
 	}
 	c := record.Next(s.rec.Head(), snapshot.KindUndo, present)
 	c.Source = &snapshot.SourceChange{Before: before, After: u.merged.Tree}
-	if err := u.finish(ctx, c, &c, before, u.merged.Tree); err != nil {
+	old := c
+	if err := u.finish(ctx, &c); err != nil {
 		return t, err
+	}
+	if skipEmpty {
+		if err := s.requireChange(ctx, &old, &c, before, u.merged.Tree); err != nil {
+			return t, err
+		}
 	}
 	return s.land(ctx, source, c)
 }
@@ -133,25 +185,29 @@ func (u *undoing) reverse(ctx context.Context, before, after, present snapshot.E
 	if u.target.Source != nil {
 		wayOut = fmt.Sprintf("Reverse them by hand; \"snapfs show %d\" has what it changed.", u.target.Number)
 	}
-	headline := fmt.Sprintf("%s changed again after checkpoint %d", phrase.Count(len(merged.Conflicts), "path"), u.target.Number)
+	headline := fmt.Sprintf("%s changed again after %s", phrase.Count(len(merged.Conflicts), "path"), u.title)
 	return merged, history.ConflictError(merged.Conflicts, headline, wayOut)
 }
 
 // finish reverses, in the draft c, what the target did to the base and to recorded
-// conflicts. c takes the files from before to after, and old is c before the undo.
-func (u *undoing) finish(ctx context.Context, old snapshot.Checkpoint, c *snapshot.Checkpoint, before, after snapshot.Entry) (err error) {
-	onlyIn, trees := history.ConflictsOnlyIn, u.s.rec.Trees
+// conflicts.
+func (u *undoing) finish(ctx context.Context, c *snapshot.Checkpoint) (err error) {
+	onlyIn := history.ConflictsOnlyIn
 	c.Undoes, c.Message = u.target.Number, fmt.Sprintf("undo %d", u.target.Number)
 	c.Conflicts = onlyIn(c.Conflicts, onlyIn(u.target.Conflicts, u.parent.Conflicts))
 	if u.target.Source == nil {
 		// Taking back a resolution opens its conflict again, even after a commit.
 		c.Conflicts = append(c.Conflicts, onlyIn(u.parent.Conflicts, c.Conflicts)...)
 	}
-	if c.Base, err = u.s.history.BaseAfterUndo(ctx, c, u.parent, u.target, u.merged.Left); err != nil {
-		return err
-	}
+	c.Base, err = u.s.history.BaseAfterUndo(ctx, c, u.parent, u.target, u.merged.Left)
+	return err
+}
 
-	if !u.skipEmpty || len(onlyIn(c.Conflicts, old.Conflicts)) > 0 || len(onlyIn(old.Conflicts, c.Conflicts)) > 0 {
+// requireChange fails with errNothingToUndo if the draft c, which takes the files from
+// before to after, changes nothing. old is c before the undo.
+func (s *sandbox) requireChange(ctx context.Context, old, c *snapshot.Checkpoint, before, after snapshot.Entry) error {
+	onlyIn, trees := history.ConflictsOnlyIn, s.rec.Trees
+	if len(onlyIn(c.Conflicts, old.Conflicts)) > 0 || len(onlyIn(old.Conflicts, c.Conflicts)) > 0 {
 		return nil
 	}
 	if differs, err := changeset.Differs(ctx, trees, before, after, nil); differs || err != nil {
@@ -210,7 +266,7 @@ func (u *undoing) keepMovedIn(ctx context.Context, present, wanted snapshot.Entr
 	if len(paths) == 0 {
 		return wanted, nil
 	}
-	notify.Notef(ctx, "kept what checkpoint %d moved in from an ignored directory or from outside; move it back yourself:%s",
-		u.target.Number, phrase.Paths(paths))
+	notify.Notef(ctx, "kept what %s moved in from an ignored directory or from outside; move it back yourself:%s",
+		u.title, phrase.Paths(paths))
 	return rec.Merger().TakePaths(ctx, wanted, present, paths)
 }

@@ -25,7 +25,16 @@ from ._errors import (
 )
 from ._remote import Remote, RemoteSandbox, Transfer
 from ._sandbox import Sandbox, create_sandbox
-from ._types import Change, Checkpoint, Conflict, DiffView, Outcome, RunResult, Step
+from ._types import (
+    Change,
+    Checkpoint,
+    Conflict,
+    DiffView,
+    Outcome,
+    RunResult,
+    Step,
+    Turn,
+)
 
 __all__ = [
     "BusyError",
@@ -50,6 +59,7 @@ __all__ = [
     "SnapfsError",
     "Step",
     "Transfer",
+    "Turn",
     "UnavailableError",
     "UnsupportedError",
     "create_sandbox",

@@ -23,13 +23,16 @@ from ._types import (
     RunResult,
     Step,
     StrPath,
+    Turn,
     from_text,
     parse_change,
     parse_changes,
     parse_checkpoint,
     parse_outcome,
+    parse_turn,
     rev_text,
     to_text,
+    turn_text,
 )
 
 
@@ -225,6 +228,18 @@ class Sandbox:
     def log(self, *paths: StrPath) -> list[Checkpoint]:
         """Return the history, oldest first, or the part that changed paths."""
         return [parse_checkpoint(c) for c in self._call("log", paths=_texts(paths))]
+
+    def turns(self) -> list[Turn]:
+        """Return the turns that agents' hooks have recorded, oldest first."""
+        return [parse_turn(turn) for turn in self._call("turns")]
+
+    def changes_of_turn(self, turn: Turn | int | str = "last") -> tuple[Change, ...]:
+        """List what an agent changed in one turn."""
+        return parse_changes(self._call("diff", turn=turn_text(turn)))
+
+    def undo_turn(self, turn: Turn | int | str = "last") -> Outcome:
+        """Take back all of a turn, or with ConflictError none, and keep later work."""
+        return parse_outcome(self._call("undo", turn=turn_text(turn)))
 
     def fork(self, name: str, *, at: Rev | None = None) -> Sandbox:
         """Make a new sandbox from the present state, or from at."""

@@ -71,6 +71,19 @@ class Checkpoint:
     duration_ms: int = 0
     environment: str = ""
     overlaps: bool = False
+    turn: int | None = None
+    outside: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A prompt, and the steps from first to last with which an agent answered it."""
+
+    number: int
+    agent: str
+    prompt: str
+    first: int
+    last: int
 
 
 Rev = Union[Checkpoint, int, str]
@@ -171,7 +184,20 @@ def parse_checkpoint(data: Json) -> Checkpoint:
         duration_ms=data.get("duration_ms", 0),
         environment=data.get("environment", ""),
         overlaps=data.get("overlaps", False),
+        turn=data.get("turn"),
+        outside=tuple(map(from_text, data.get("outside", ()))),
     )
+
+
+def parse_turn(data: Json) -> Turn:
+    return Turn(
+        data["number"], data["agent"], data["prompt"], data["first"], data["last"]
+    )
+
+
+def turn_text(turn: Turn | int | str) -> str:
+    # An empty name would ask for no turn at all. There is never a turn 0.
+    return str(turn.number if isinstance(turn, Turn) else turn or 0)
 
 
 def parse_outcome(data: Json) -> Outcome:

@@ -61,6 +61,23 @@ class SandboxTest(unittest.TestCase):
         self.assertEqual((self.source / "a").read_text(), "one\n")
         self.assertEqual([c.number for c in self.box.log("sub/b")], [2, 3, 4])
 
+    def test_turn_is_listed_diffed_and_undone(self):
+        def report(event, **more):
+            more.update(hook_event_name=event, cwd=self.box.path)
+            hook = ["snapfs", "hook", "claude", "--deadline", "1m"]
+            subprocess.run(hook, input=json.dumps(more).encode(), check=True)
+
+        report("UserPromptSubmit", prompt="add b")
+        report("PreToolUse", tool_name="Bash")
+        pathlib.Path(self.box.path, "b").write_text("new")
+        report("PostToolUse", tool_name="Bash")
+        (turn,) = self.box.turns()
+        self.assertEqual(turn, snapfs.Turn(1, "claude", "add b", 1, 1))
+        self.assertEqual(self.box.log()[1].turn, 1)
+        self.assertEqual(listed(self.box.changes_of_turn(turn)), [("added", "b")])
+        self.assertRaises(snapfs.NotFoundError, self.box.undo_turn, "")
+        self.assertEqual(listed(self.box.undo_turn().changes), [("deleted", "b")])
+
     def test_function_tool_is_checkpointed_diffed_and_rolled_back(self):
         with self.box.step("edit", "append a line") as step:
             pathlib.Path(step.path, "a").write_text("one\ntwo\n")

@@ -1,5 +1,5 @@
-// Package hooklog records the failures of hooks, which cannot report them to the
-// agent. It is a plain file in the store, so that it works without the daemon.
+// Package hooklog records when hooks fired, and their failures, which they cannot report
+// to the agent. It keeps plain files in the store, so that it works without the daemon.
 package hooklog
 
 import (
@@ -23,13 +23,20 @@ const (
 // Path is the log's file, which holds a JSON object a line.
 func Path(store string) string { return filepath.Join(store, "hooks.log") }
 
-// Add records a failure. It fails if no daemon has ever used the directory, because a
-// stray file would keep that directory from becoming a store.
+// requireStore fails if no daemon has ever used the directory, because a stray file
+// would keep that directory from becoming a store.
+func requireStore(store string) error {
+	if _, err := os.Lstat(wire.Log(store)); err == nil {
+		return nil
+	}
+	_, err := os.Lstat(wire.Socket(store))
+	return err
+}
+
+// Add records a failure, in a store that a daemon has used.
 func Add(store string, failure api.HookFailure) error {
-	if _, err := os.Lstat(wire.Log(store)); err != nil {
-		if _, err := os.Lstat(wire.Socket(store)); err != nil {
-			return err
-		}
+	if err := requireStore(store); err != nil {
+		return err
 	}
 	failure.Time = time.Now()
 	line, err := json.Marshal(failure)

@@ -25,18 +25,71 @@ type Setup struct {
 	Deadline time.Duration
 	// Worktrees has sandboxes stand in for the agent's worktrees.
 	Worktrees bool
+	// UserWide marks hooks for all of the user's projects, which skip other directories.
+	UserWide bool
+}
+
+// Config returns a file of settings that has the hooks and nothing else. For opencode
+// that is the source of a plugin.
+func (a Agent) Config(setup Setup) ([]byte, error) {
+	wanted, err := a.groups(setup)
+	if err != nil {
+		return nil, err
+	}
+	if a.plugin {
+		return a.pluginText(setup)
+	}
+	return a.editText(nil, wanted)
 }
 
 // Install puts the hooks in a file of settings, in place of any that were put
 // there before, and reports whether that changed it.
 func (a Agent) Install(file string, setup Setup) (bool, error) {
-	if setup.Worktrees && !a.worktrees {
-		return false, api.Errorf(api.ErrInvalid, "%s has no hooks for worktrees; leave out --worktrees", a.Name)
+	if a.plugin {
+		text, err := a.Config(setup)
+		if err != nil {
+			return false, err
+		}
+		return editPlugin(file, text)
 	}
+	wanted, err := a.groups(setup)
+	if err != nil {
+		return false, err
+	}
+	return a.editSettings(file, wanted)
+}
+
+// Uninstall takes the hooks out of a file of settings, and reports whether it had any.
+func (a Agent) Uninstall(file string) (bool, error) {
+	if a.plugin {
+		return editPlugin(file, nil)
+	}
+	return a.editSettings(file, nil)
+}
+
+// words returns the command that each hook runs.
+func (a Agent) words(setup Setup) []string {
 	words := slices.Concat([]string{setup.Program, "hook", a.Name}, setup.Flags)
+	if setup.UserWide {
+		words = append(words, "--user")
+	}
 	if setup.Deadline != DefaultDeadline {
 		words = append(words, "--deadline", setup.Deadline.String())
 	}
+	return words
+}
+
+// groups returns the entries that the agent's settings need. A plugin needs none.
+func (a Agent) groups(setup Setup) (wanted []eventGroup, err error) {
+	switch {
+	case setup.Worktrees && !a.worktrees:
+		return nil, api.Errorf(api.ErrInvalid, "%s has no hooks for worktrees; leave out --worktrees", a.Name)
+	case setup.Worktrees && setup.UserWide:
+		return nil, api.Errorf(api.ErrInvalid, "--worktrees is a choice for one project; leave out --user")
+	case a.plugin:
+		return nil, nil
+	}
+	words := a.words(setup)
 	for i, word := range words {
 		if strings.Trim(word, needNoQuotes) != "" {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
@@ -44,18 +97,14 @@ func (a Agent) Install(file string, setup Setup) (bool, error) {
 	}
 	// With "|| true", a snapfs that is missing, too old or killed cannot block the agent.
 	command := strings.Join(words, " ") + commandEnd
-	var wanted []eventGroup
 	for _, e := range a.events {
 		wanted = append(wanted, a.group(e.name, command, setup.Deadline))
 	}
 	if setup.Worktrees {
 		wanted = append(wanted, a.group(worktreeCreate, command, worktreeDeadline), a.group(worktreeRemove, command, worktreeDeadline))
 	}
-	return a.editSettings(file, wanted)
+	return wanted, nil
 }
-
-// Uninstall takes the hooks out of a file of settings, and reports whether it had any.
-func (a Agent) Uninstall(file string) (bool, error) { return a.editSettings(file, nil) }
 
 const commandEnd = " || true"
 
@@ -153,13 +202,23 @@ func (a Agent) mergeEvent(l layout, groups *hujson.Array, want []byte) {
 }
 
 // ours reports whether a hook does nothing but run "snapfs hook AGENT".
-func (a Agent) ours(value hujson.Value) bool {
+func (a Agent) ours(value hujson.Value) bool { return a.programOf(value) != "" }
+
+// programOf returns the program that a hook of snapfs runs, or "" for any other hook.
+func (a Agent) programOf(value hujson.Value) string {
 	var hook struct{ Command string }
 	if json.Unmarshal(plainJSON(value), &hook) != nil {
-		return false
+		return ""
 	}
 	program, flags, found := strings.Cut(strings.TrimSuffix(hook.Command, commandEnd)+" ", " hook "+a.Name+" ")
 	quoted := strings.HasPrefix(program, "'/") && strings.HasSuffix(program, "/snapfs'")
 	plain := !strings.Contains(program, " ") && strings.HasSuffix("/"+program, "/snapfs")
-	return found && (plain || quoted) && (flags == "" || strings.HasPrefix(flags, "-") && strings.HasSuffix(hook.Command, commandEnd))
+	onlyFlags := flags == "" || strings.HasPrefix(flags, "-") && strings.HasSuffix(hook.Command, commandEnd)
+	switch {
+	case found && onlyFlags && quoted:
+		return strings.ReplaceAll(strings.Trim(program, "'"), `'\''`, "'")
+	case found && onlyFlags && plain:
+		return program
+	}
+	return ""
 }

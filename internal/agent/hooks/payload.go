@@ -34,6 +34,12 @@ type payload struct {
 	Interrupted bool   `json:"is_interrupt"`
 	Name        string `json:"name"`
 	Worktree    string `json:"worktree_path"`
+	Prompt      string `json:"prompt"`
+	Transcript  string `json:"transcript_path"`
+	// Exit is sent only by the plugin for opencode.
+	Exit *int `json:"exit_code"`
+	// Timestamp tells Gemini CLI's calls apart, which have no id.
+	Timestamp any `json:"timestamp"`
 }
 
 func readPayload(r io.Reader) (p payload, err error) {
@@ -64,10 +70,37 @@ func (p payload) fill(req *api.HookRequest) {
 	req.ExitCode, req.Incomplete = p.exitCode(), p.Interrupted
 	req.Guessed = p.Call == ""
 	if req.Guessed {
-		sum := fnv.New64a()
-		_ = json.NewEncoder(sum).Encode([]any{p.Tool, p.Input}) // it was JSON a moment ago
-		req.Call = fmt.Sprintf("%x", sum.Sum64())
+		req.Call = digest(p.Tool, p.Input)
 	}
+	req.Digest = digest(p.Event, p.Timestamp)
+	if req.Event == api.HookEnd && p.inBackground() && req.ExitCode == 0 {
+		req.Background, req.ExitUnknown = true, true
+	}
+}
+
+func digest(values ...any) string {
+	sum := fnv.New64a()
+	_ = json.NewEncoder(sum).Encode(values) // they were JSON a moment ago
+	return fmt.Sprintf("%x", sum.Sum64())
+}
+
+// fillPrompt adds what the payload says of a prompt.
+func (p payload) fillPrompt(req *api.HookRequest) {
+	line, _, _ := strings.Cut(strings.TrimSpace(p.Prompt), "\n")
+	// A subagent's prompt is written by the agent.
+	req.Prompted, req.Prompt = p.Worker == "", short(line)
+	// Claude Code reports the end of a background task as if it were a prompt.
+	req.Continues = strings.HasPrefix(line, "<task-notification>")
+}
+
+// inBackground reports whether a call that has ended left its command running.
+func (p payload) inBackground() bool {
+	for _, name := range []string{"run_in_background", "is_background", "background"} {
+		if field(p.Input, name) == true {
+			return true
+		}
+	}
+	return text(p.Response, "backgroundTaskId") != ""
 }
 
 func short(text string) string {
@@ -94,17 +127,12 @@ func text(object any, names ...string) (found string) {
 
 // subject says what a call is about: its files, or its command.
 func (p payload) subject() string {
-	if file := text(p.Input, "file_path", "notebook_path"); file != "" {
-		return p.relative(file)
+	files := p.editedFiles()
+	if len(files) == 0 && !p.isPatch() {
+		return cmp.Or(text(p.Input, "command", "pattern", "url", "query", "description"), p.relative(text(p.Input, "path", "dir_path")))
 	}
-	if p.Tool != "apply_patch" {
-		return text(p.Input, "command", "pattern", "url", "query", "description", "path", "dir_path")
-	}
-	var files []string
-	for line := range strings.Lines(text(p.Input, "command", "patch", "input")) {
-		if head, file, ok := strings.Cut(line, " File: "); ok && strings.HasPrefix(head, "*** ") {
-			files = append(files, p.relative(strings.TrimSpace(file)))
-		}
+	for i, file := range files {
+		files[i] = p.relative(file)
 	}
 	return strings.Join(files, ", ")
 }
@@ -120,6 +148,9 @@ func (p payload) relative(file string) string {
 // failure. Agents tell it only in prose: Claude Code at the start of its error,
 // and Gemini CLI in a line after the output.
 func (p payload) exitCode() (code int) {
+	if p.Exit != nil {
+		return *p.Exit
+	}
 	if failure, _ := p.Error.(string); failure != "" {
 		_, _ = fmt.Sscanf(failure, "Exit code %d", &code)
 	} else if said := text(p.Response, "llmContent"); p.Tool == "run_shell_command" {

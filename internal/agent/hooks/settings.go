@@ -14,32 +14,9 @@ import (
 
 	"github.com/tailscale/hujson"
 
-	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
-
-// Settings returns the agent's file of settings for the project that holds dir:
-// the nearest directory with a repository or such a file, short of home.
-func (a Agent) Settings(dir, home string, local bool) (string, error) {
-	name := a.settings
-	if local {
-		if name = a.localSettings; name == "" {
-			return "", api.Errorf(api.ErrInvalid, "%s has no local settings; leave out --local", a.Name)
-		}
-	}
-	if dir == "" || dir == home {
-		return "", api.Errorf(api.ErrInvalid, "hooks belong to a project; change to its directory first")
-	}
-	for root := dir; root != "/" && root != home; root = filepath.Dir(root) {
-		for _, mark := range []string{name, ".git"} {
-			if _, err := os.Lstat(filepath.Join(root, mark)); err == nil {
-				return filepath.Join(root, name), nil
-			}
-		}
-	}
-	return filepath.Join(dir, name), nil
-}
 
 // editSettings makes wanted the only hooks of snapfs in a file, and reports
 // whether that changed it.

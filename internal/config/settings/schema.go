@@ -20,6 +20,7 @@ const anyName = "NAME"
 // schema lists the keys of both files.
 func schema() [][]string {
 	return [][]string{
+		{"agents", "record_prompts"},
 		{"execution", "environment"},
 		{"execution", "priority"},
 		{"resource_types", anyName, "inherits"},
@@ -63,6 +64,10 @@ func (e entry) check() error {
 			return e.errorf("%s must be a table\nWrite [%s] on a line of its own, with its keys below.", e.name(), e.name())
 		}
 	case last == "timeout" && (e.kind == unstable.Integer || e.kind == unstable.Float):
+	case last == "record_prompts":
+		if e.kind != unstable.Bool {
+			return e.errorf("%s must be true or false, without quotes\nWrite %s = false.", e.name(), last)
+		}
 	case e.kind != unstable.String:
 		return e.errorf("%s must be text in quotes\nWrite %s = \"...\".", e.name(), last)
 	case e.text == "" || strings.ContainsFunc(e.text, unicode.IsControl):

@@ -29,6 +29,8 @@ type Custom struct {
 type User struct {
 	// Custom holds the custom strategies by name.
 	Custom map[string]Custom
+	// OmitPrompts has agents' turns kept without their prompts.
+	OmitPrompts bool
 
 	types amendments
 }
@@ -65,6 +67,8 @@ func parseUser(file string, data []byte) (User, error) {
 		switch {
 		case e.key[0] == "execution":
 			return User{}, e.errorf("[execution] is a setting of one project\nMove it to %s in the project's directory.", ProjectFile)
+		case e.key[0] == "agents":
+			u.OmitPrompts = e.text == "false"
 		case e.key[0] == "resource_types":
 			u.types.add(e, false)
 		case len(e.key) > 2:

@@ -135,7 +135,11 @@ func (h *History) Describe(c *snapshot.Checkpoint) api.Checkpoint {
 			Tool: step.Tool, Command: append([]api.Text{}, step.Command...), Cwd: step.Cwd,
 			ExitCode: step.ExitCode, DurationMS: step.Duration.Milliseconds(), Environment: step.Environment,
 			Overlaps: step.Overlaps, Incomplete: step.Incomplete,
+			ExitUnknown: step.ExitUnknown, Background: step.Background, Outside: step.Outside,
 		}
+	}
+	if turn := c.Turn(); turn != nil {
+		out.Turn, out.Agent = turn.Number, turn.Agent
 	}
 	return out
 }

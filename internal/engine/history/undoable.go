@@ -49,7 +49,9 @@ func (h *History) LastStep(ctx context.Context) (*snapshot.Checkpoint, error) {
 		if undoneBy[c.Number] != "" {
 			continue
 		}
-		undoneBy[c.Undoes] = c.Kind
+		for _, number := range c.Undone() {
+			undoneBy[number] = c.Kind
+		}
 		switch {
 		case c.Kind == snapshot.KindStep:
 			if changed, err := h.Reversible(ctx, c); changed || err != nil {

@@ -3,6 +3,8 @@ package steps
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
@@ -15,7 +17,7 @@ import (
 )
 
 // Locate finds or makes the sandbox that an event is about, calls act with that
-// locked, and then describes it.
+// locked, and then describes it. If the event is to be dropped, it does neither.
 type Locate func(ctx context.Context, req api.HookRequest, act Action) (api.Sandbox, error)
 
 // Action is done in a locked sandbox. The agent works in its directory dir.
@@ -24,9 +26,9 @@ type Action func(ctx context.Context, s Sandbox, dir string) error
 // Hook acts on an event of a coding agent, after the earlier events of its session.
 // The work goes on if ctx ends, since an agent does not wait for a first import.
 // A failure is then logged.
-func (t *Table) Hook(ctx context.Context, req api.HookRequest, locate Locate) (api.Sandbox, error) {
+func (t *Table) Hook(ctx context.Context, req api.HookRequest, locate Locate) (api.HookResult, error) {
 	const verb = "record the agent's call"
-	var sandbox api.Sandbox
+	var result api.HookResult
 	answer := make(chan error)
 	previous, leave := t.enqueue(req)
 	go func() {
@@ -34,7 +36,7 @@ func (t *Table) Hook(ctx context.Context, req api.HookRequest, locate Locate) (a
 			<-previous
 		}
 		err := t.cfg.Call(context.Background(), verb, func(ctx context.Context) (err error) {
-			sandbox, err = t.handle(ctx, req, locate)
+			result, err = t.handleOnce(ctx, req, locate)
 			return err
 		})
 		leave()
@@ -46,9 +48,9 @@ func (t *Table) Hook(ctx context.Context, req api.HookRequest, locate Locate) (a
 	}()
 	select {
 	case err := <-answer:
-		return sandbox, err
+		return result, err
 	case <-ctx.Done():
-		return api.Sandbox{}, t.cfg.Explain(verb, ctx.Err())
+		return api.HookResult{}, t.cfg.Explain(verb, ctx.Err())
 	}
 }
 
@@ -84,49 +86,106 @@ func (t *Table) logFailure(req api.HookRequest, err error) {
 	}
 }
 
-func (t *Table) handle(ctx context.Context, req api.HookRequest, locate Locate) (none api.Sandbox, err error) {
+// callKey names one call of one agent.
+type callKey struct{ session, worker, call string }
+
+// handleOnce drops a call's event that repeats its last one. An agent whose hooks are
+// installed in several places reports each event to all of them.
+func (t *Table) handleOnce(ctx context.Context, req api.HookRequest, locate Locate) (api.HookResult, error) {
+	key := callKey{req.Session, req.Worker, req.Call}
+	t.mu.Lock()
+	repeated := req.Digest != "" && t.reported[key] == req.Digest
+	t.mu.Unlock()
+	if repeated {
+		return api.HookResult{}, nil
+	}
+	result, err := t.handle(ctx, req, locate)
+	dropped := req.ExistingOnly && result.Name == ""
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case req.Event == api.HookSettle || req.Event == api.HookQuit:
+		maps.DeleteFunc(t.reported, func(k callKey, _ string) bool { return settles(req, k.session, k.worker) })
+	case req.Digest != "" && err == nil && !dropped:
+		t.reported[key] = req.Digest
+	}
+	return result, err
+}
+
+// settles reports whether a settle or a quit is about the calls of that worker.
+func settles(req api.HookRequest, session, worker string) bool {
+	return session == req.Session && (worker == req.Worker || req.Event == api.HookQuit)
+}
+
+func (t *Table) handle(ctx context.Context, req api.HookRequest, locate Locate) (result api.HookResult, err error) {
 	switch req.Event {
 	case api.HookSettle, api.HookQuit:
-		for _, st := range t.claim(func(st *Step) bool {
-			return st.call.Session == req.Session && (st.call.Worker == req.Worker || req.Event == api.HookQuit)
-		}) {
-			err = errors.Join(err, st.advise(t.end(ctx, st, outcome{incomplete: true}, nil)))
+		err = t.endUnreported(ctx, func(call *api.HookRequest) bool { return settles(req, call.Session, call.Worker) })
+		if req.Replied || req.Event == api.HookQuit {
+			err = errors.Join(err, t.replied(ctx, req))
 		}
-		return none, err
+		if !req.Prompted {
+			return result, err
+		}
+		t.logFailure(req, err)
 	case api.HookDenied:
 		t.forget(req)
-		return none, nil
+		return result, nil
 	case api.HookBegin:
-		// A call that begins again was refused the first time, or is reported twice.
+		// A call that begins again was refused the first time.
 		t.forget(req)
+		t.logFailure(req, t.endUnreported(ctx, func(call *api.HookRequest) bool { return precedes(call, req) }))
+	case api.HookLook:
+		t.logFailure(req, t.endUnreported(ctx, func(call *api.HookRequest) bool { return precedes(call, req) }))
 	case api.HookEnd:
 		if st := t.claimCall(req); st != nil {
-			how := outcome{req.ExitCode, req.Incomplete || st.late, req.Deadline}
-			return none, st.advise(t.end(ctx, st, how, nil))
+			result.Name = st.Sandbox.Record.Name
+			how := outcome{exitCode: req.ExitCode, incomplete: req.Incomplete || st.late, deadline: req.Deadline, event: &req}
+			return result, st.advise(t.end(ctx, st, how, nil))
 		}
-	case api.HookPrepare, api.HookLook:
+	case api.HookPrepare:
 	default:
-		return none, api.Errorf(api.ErrInvalid, "there is no event %s", phrase.Quote(string(req.Event)))
+		return result, api.Errorf(api.ErrInvalid, "there is no event %s", phrase.Quote(string(req.Event)))
 	}
-	return locate(ctx, req, func(ctx context.Context, s Sandbox, dir string) error {
+	result.Sandbox, err = locate(ctx, req, func(ctx context.Context, s Sandbox, dir string) error {
 		at := Where{Dir: dir, Environment: string(routing.Host)}
-		switch req.Event {
-		case api.HookBegin:
+		switch {
+		case req.Prompted:
+			result.Notice = t.prompted(ctx, s, req)
+		case req.Event == api.HookBegin:
 			return t.beginCall(ctx, s, req, at)
-		case api.HookLook, api.HookEnd:
-			return recordWithoutBegin(ctx, s, req, at)
-		default:
-			return nil
+		case req.Event == api.HookLook || req.Event == api.HookEnd:
+			return t.recordWithoutBegin(ctx, s, req, at)
 		}
+		return nil
 	})
+	return result, err
+}
+
+// precedes reports whether an open call must have returned, since next has come. Codex
+// reports no end for a patch that fails, nor for a command that it leaves running.
+func precedes(call *api.HookRequest, next api.HookRequest) bool {
+	if call.Session != next.Session || call.Worker != next.Worker {
+		return false
+	}
+	return call.Exclusive || next.Exclusive || slices.Contains(next.Returned, call.Call)
+}
+
+// endUnreported records as incomplete the open calls that match.
+func (t *Table) endUnreported(ctx context.Context, match func(call *api.HookRequest) bool) (err error) {
+	for _, st := range t.claim(func(st *Step) bool { return match(st.call) }) {
+		err = errors.Join(err, st.advise(t.end(ctx, st, outcome{incomplete: true}, nil)))
+	}
+	return err
 }
 
 func (t *Table) beginCall(ctx context.Context, s Sandbox, req api.HookRequest, at Where) error {
-	id, err := t.Begin(ctx, s, api.BeginStepRequest{Tool: req.Tool, Message: req.Message}, at)
-	if err != nil {
+	st := newStep(s, api.BeginStepRequest{Tool: req.Tool, Message: req.Message}, at)
+	st.session = t.sessionsOf(s.Record).get(req.Session)
+	t.watchBackground(s, st.session)
+	if err := t.begin(ctx, st); err != nil {
 		return err
 	}
-	st := t.Get(id)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	st.call, st.late = &req, overdue(req.Deadline)
@@ -134,6 +193,26 @@ func (t *Table) beginCall(ctx context.Context, s Sandbox, req api.HookRequest, a
 		go t.expire(st)
 	}
 	return nil
+}
+
+// recordCall makes the checkpoint of a step that a hook began.
+func (t *Table) recordCall(ctx context.Context, st *Step, how outcome) (*snapshot.Checkpoint, error) {
+	details := st.finalDetails(ctx)
+	if end := how.event; end != nil {
+		details.Background, details.ExitUnknown = end.Background, end.ExitUnknown
+		details.Outside = st.changedOutside(end)
+	} else if st.call.Exclusive {
+		if err := t.leaveOutOthersWork(ctx, st); err != nil {
+			return nil, err
+		}
+	} else {
+		details.Background = st.call.Background
+	}
+	c, err := st.checkpoint(ctx, details, how)
+	if err == nil && details.Background {
+		t.logFailure(*st.call, t.addBackground(st, c))
+	}
+	return c, err
 }
 
 // expire abandons a call that stays open too long, as that of an agent that died does.
@@ -149,19 +228,23 @@ func (t *Table) expire(st *Step) {
 }
 
 // recordWithoutBegin records a call that has no open step: a look, which changes
-// no file, or an end whose begin never came.
-func recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at Where) error {
+// no file, or an end whose begin never came or whose step has been closed.
+func (t *Table) recordWithoutBegin(ctx context.Context, s Sandbox, req api.HookRequest, at Where) error {
+	st := &Step{Sandbox: s, message: req.Message, session: t.sessionsOf(s.Record).get(req.Session)}
+	isThisCall := func(call backgroundCall) bool { return call.Call == req.Call }
+	if req.Event == api.HookEnd && slices.ContainsFunc(st.session.Background, isThisCall) {
+		return t.endBackground(ctx, s, st.session, isThisCall)
+	}
 	details := at.details(req.Tool)
 	if req.Event == api.HookEnd || s.Delegated {
 		// An end alone is incomplete, because earlier edits cannot be told from the tool's.
-		how := outcome{req.ExitCode, req.Incomplete || req.Event == api.HookEnd, req.Deadline}
-		st := &Step{Sandbox: s, message: req.Message}
+		how := outcome{exitCode: req.ExitCode, incomplete: req.Incomplete || req.Event == api.HookEnd, deadline: req.Deadline}
 		_, err := st.checkpoint(ctx, details, how)
 		return err
 	}
 	// A look repeats the head's tree, so the files need not be read.
 	rec := s.Record
-	details.ExitCode = req.ExitCode
+	details.ExitCode, details.Turn = req.ExitCode, st.turn(ctx)
 	c := record.Next(rec.Head(), snapshot.KindStep, rec.Head().Tree)
 	c.Message, c.Step = req.Message, &details
 	head, err := rec.Trees.Append(rec.Head(), c)

@@ -35,6 +35,10 @@ type Sandbox struct {
 
 	// The rest are called with the lock held, and none of them syncs.
 
+	// Unsaved reports whether the files differ from the head's: at paths, if there are any.
+	Unsaved func(ctx context.Context, paths []string) (bool, error)
+	// TakenBack lists the files that people have restored or undone since a checkpoint.
+	TakenBack func(ctx context.Context, since int) ([]string, error)
 	// SaveUnsaved and SaveContainer add a checkpoint if the workspace, or the
 	// container, has changed since the last. Its message says what it came before.
 	SaveUnsaved   func(ctx context.Context, before string) error
@@ -67,10 +71,21 @@ type Table struct {
 	open []*Step
 	// queues holds, for each queue of hook events, the channel that its last event will close.
 	queues map[string]chan struct{}
+	// reported has the digest of each call's latest event, until its worker settles.
+	reported map[callKey]string
+	// sessionLogs has the logs that were read, by their paths.
+	sessionLogs map[string]*sessionLog
+	// backgroundIn has the sandbox of each session that has background commands.
+	backgroundIn map[string]Sandbox
 }
 
 // New returns an empty table.
-func New(cfg Config) *Table { return &Table{cfg: cfg, queues: map[string]chan struct{}{}} }
+func New(cfg Config) *Table {
+	return &Table{
+		cfg: cfg, queues: map[string]chan struct{}{}, reported: map[callKey]string{},
+		sessionLogs: map[string]*sessionLog{}, backgroundIn: map[string]Sandbox{},
+	}
+}
 
 // Step is a tool call that has begun.
 type Step struct {
@@ -90,6 +105,9 @@ type Step struct {
 	done chan struct{}
 	// details.Overlaps is guarded by the sandbox's lock. The rest never changes.
 	details snapshot.Step
+
+	// session is the agent's, as it was when a hook began the step.
+	session session
 
 	// stop ends the step's command in a container, and waits for that. Table.mu guards it.
 	stop func()
@@ -115,6 +133,14 @@ func (t *Table) Begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 	if req.NoStep && !req.Hold {
 		return "", nil
 	}
+	st := newStep(s, req, at)
+	if err := t.begin(ctx, st); err != nil {
+		return "", err
+	}
+	return st.id, nil
+}
+
+func newStep(s Sandbox, req api.BeginStepRequest, at Where) *Step {
 	if req.Tool == "" && len(req.Command) > 0 {
 		req.Tool = filepath.Base(string(req.Command[0]))
 	}
@@ -123,16 +149,20 @@ func (t *Table) Begin(ctx context.Context, s Sandbox, req api.BeginStepRequest, 
 		unrecorded: req.NoStep, done: make(chan struct{}), details: at.details(req.Tool),
 	}
 	st.details.Command = req.Command
+	return st
+}
+
+func (t *Table) begin(ctx context.Context, st *Step) error {
 	if !st.unrecorded {
 		if err := t.separate(ctx, st); err != nil {
-			return "", err
+			return err
 		}
 	}
-	st.From, st.started = s.Record.Head(), time.Now()
+	st.From, st.started = st.Sandbox.Record.Head(), time.Now()
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.open = append(t.open, st)
-	return st.id, nil
+	return nil
 }
 
 // separate saves earlier changes, so that they do not count as a new step's. While
@@ -148,6 +178,14 @@ func (t *Table) separate(ctx context.Context, st *Step) error {
 		if err := st.Sandbox.SaveContainer(ctx, st.Container, "a step"); err != nil {
 			return err
 		}
+	}
+	return t.saveBetweenSteps(ctx, st)
+}
+
+// saveBetweenSteps saves the changes that came before st and belong to no step.
+func (t *Table) saveBetweenSteps(ctx context.Context, st *Step) error {
+	if len(st.session.Background) > 0 {
+		return saveAsBackground(ctx, st.Sandbox, st.session)
 	}
 	return st.Sandbox.SaveUnsaved(ctx, "a step")
 }
@@ -177,6 +215,8 @@ type outcome struct {
 	incomplete bool
 	// deadline, unless zero, is when an agent goes on without waiting for the checkpoint.
 	deadline time.Time
+	// event is the hook's report of the end, if there was one.
+	event *api.HookRequest
 }
 
 func overdue(deadline time.Time) bool { return !deadline.IsZero() && time.Now().After(deadline) }
@@ -224,6 +264,9 @@ func (t *Table) record(ctx context.Context, st *Step, how outcome) (*snapshot.Ch
 		return nil, errNotOpen()
 	}
 	defer t.remove(st)
+	if st.call != nil {
+		return t.recordCall(ctx, st, how)
+	}
 	return st.checkpoint(ctx, st.finalDetails(ctx), how)
 }
 
@@ -247,8 +290,12 @@ func (st *Step) finalDetails(ctx context.Context) snapshot.Step {
 // checkpoint durably adds the step to the history.
 func (st *Step) checkpoint(ctx context.Context, details snapshot.Step, how outcome) (*snapshot.Checkpoint, error) {
 	states := st.containerStates(ctx)
+	details.Turn = st.turn(ctx)
 	c, err := st.Sandbox.Checkpoint(ctx, snapshot.KindStep, func(c *snapshot.Checkpoint) {
 		details.ExitCode = how.exitCode
+		if details.ExitUnknown {
+			details.ExitCode = -1
+		}
 		// Only now that the files have been read is it known whether an agent waited for that.
 		if how.incomplete || overdue(how.deadline) {
 			details.ExitCode, details.Incomplete = -1, true

@@ -111,6 +111,8 @@ type DiffRequest struct {
 	From string `json:"from,omitempty"`
 	To   string `json:"to,omitempty"`
 	Of   string `json:"of,omitempty"`
+	// Turn, in their place, chooses the changes of a turn: a number, or "last".
+	Turn string `json:"turn,omitempty"`
 	// ForPeople leaves binary payloads out of a patch.
 	ForPeople bool `json:"for_people,omitempty"`
 }

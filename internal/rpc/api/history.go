@@ -35,6 +35,17 @@ type StepDetails struct {
 	Overlaps bool `json:"overlaps"`
 	// Incomplete says that nobody reported the step's end. Its ExitCode is -1.
 	Incomplete bool `json:"incomplete,omitempty"`
+	// ExitUnknown says that an agent reported the end without a status. ExitCode is -1.
+	ExitUnknown bool `json:"exit_unknown,omitempty"`
+	// Background says that the command may have gone on after the step.
+	Background bool `json:"background,omitempty"`
+	// Outside lists the files outside the project that an agent's call is known to have changed.
+	Outside []Text `json:"outside,omitempty"`
+	// Turn is the number of the turn that the step belongs to, and Agent whose that is.
+	Turn  int    `json:"turn,omitempty"`
+	Agent string `json:"agent,omitempty"`
+	// Prompt is the turn's, in a log with summaries.
+	Prompt string `json:"prompt,omitempty"`
 }
 
 // CheckpointRequest saves the present state.
@@ -61,6 +72,8 @@ type RestoreRequest struct {
 type UndoRequest struct {
 	Target
 	Rev string `json:"rev,omitempty"`
+	// Turn, in place of Rev, reverses a whole turn: a number, or "last".
+	Turn string `json:"turn,omitempty"`
 	// SpareSource refuses a checkpoint that changed the source, as a commit does.
 	SpareSource bool `json:"spare_source,omitempty"`
 }
@@ -101,8 +114,9 @@ type Outcome struct {
 
 // Undone says what an undo took back, and where.
 type Undone struct {
-	// Number is the checkpoint that was reversed.
+	// Number is the checkpoint that was reversed, or the last of a turn's.
 	Number int `json:"number"`
+	Turn   int `json:"turn,omitempty"`
 	// InSource says that the real files were changed.
 	InSource bool `json:"in_source"`
 	// Committed says that the source keeps what was undone until the next commit.

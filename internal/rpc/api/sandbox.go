@@ -72,6 +72,8 @@ type Status struct {
 	MaxSize int64 `json:"max_size,omitempty"`
 	// HookFailures lists those of the last day, oldest first.
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
+	// Hooks has an entry for each agent whose hooks are known of in the project.
+	Hooks []HookState `json:"hooks,omitempty"`
 }
 
 // CreateRequest makes a sandbox. Source and Dir are absolute, or relative to Cwd.

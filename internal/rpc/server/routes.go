@@ -26,6 +26,7 @@ func Start(e *engine.Engine, opts Options) (*Server, error) {
 		plain(api.CallCommit, e.Commit),
 		plain(api.CallUpdate, e.Update),
 		plain(api.CallLog, e.Log),
+		plain(api.CallTurns, e.Turns),
 		plain(api.CallShow, e.Show),
 		plain(api.CallDiff, e.Diff),
 		holding(api.CallBeginStep, e),

@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/ui/units"
 )
 
-// Log prints checkpoints, given oldest first, as a timeline with the newest on top.
+// Log prints checkpoints, given oldest first, as a timeline with the newest on top. On a
+// terminal, steps stand under the heading of their turn, beside a bar.
 func (p *Printer) Log(history []api.Checkpoint) {
 	if len(history) == 0 {
 		return
@@ -24,6 +26,10 @@ func (p *Printer) Log(history []api.Checkpoint) {
 		whenWidth, kindWidth = max(whenWidth, len(p.when(c.Time))), max(kindWidth, len(c.Kind))
 	}
 	used := digits + whenWidth + kindWidth + 6
+	grouped := p.stream.Terminal && slices.ContainsFunc(history, func(c api.Checkpoint) bool { return turnOf(c) > 0 })
+	if grouped {
+		used += 2
+	}
 	// The title may take half of the rest; the summary follows in a column of its own.
 	limit := 48
 	if room := p.room(used); room > 0 {
@@ -34,9 +40,18 @@ func (p *Printer) Log(history []api.Checkpoint) {
 		titles[i] = p.title(c, limit)
 		titleWidth = max(titleWidth, min(limit, term.Columns(titles[i])))
 	}
+	headed := 0 // the turn of the last heading
 	for i, c := range slices.Backward(history) {
 		line := fmt.Sprintf("%s  %s  %s  %s", p.paint(term.Yellow, fmt.Sprintf("%*d", digits, c.Number)),
 			p.paint(term.Dim, term.Pad(p.when(c.Time), whenWidth)), term.Pad(p.kind(c), kindWidth), term.Pad(titles[i], titleWidth))
+		if turn := turnOf(c); grouped && turn > 0 {
+			if turn != headed {
+				p.turnHeading(turn, c.Agent, c.Prompt)
+			}
+			line, headed = p.paint(term.Dim, "│ ")+line, turn
+		} else if grouped {
+			line = "  " + line
+		}
 		if c.Summary != nil && c.Kind != "create" {
 			line += "  " + p.summary(*c.Summary, true, p.room(term.Columns(line)+2))
 		}
@@ -77,8 +92,16 @@ func (p *Printer) title(c api.Checkpoint, limit int) string {
 	}
 	if step := c.StepDetails; step != nil {
 		text = cmp.Or(text, commandOf(step), step.Tool)
-		if step.ExitCode != 0 {
+		switch {
+		case step.Background:
+			marks = append(marks, p.paint(term.Yellow, "[background]"))
+		case step.ExitUnknown && !step.Incomplete:
+			marks = append(marks, p.paint(term.Dim, "["+outcomeOf(step)+"]"))
+		case step.ExitCode != 0:
 			marks = append(marks, p.paint(term.Red, "["+outcomeOf(step)+"]"))
+		}
+		if len(step.Outside) > 0 {
+			marks = append(marks, p.paint(term.Red, "[wrote outside]"))
 		}
 		if step.Overlaps {
 			marks = append(marks, p.paint(term.Yellow, "[overlaps]"))
@@ -101,6 +124,9 @@ func (p *Printer) tags(c api.Checkpoint) string {
 func outcomeOf(step *api.StepDetails) string {
 	if step.Incomplete {
 		return "incomplete"
+	}
+	if step.ExitUnknown {
+		return "exit unknown"
 	}
 	return fmt.Sprint("exit ", step.ExitCode)
 }
@@ -130,8 +156,14 @@ func (p *Printer) Checkpoint(c api.Checkpoint) {
 	rows := [][]string{{"Kind:", oneLine(c.Kind)}, {"Time:", c.Time.In(p.now.Location()).Format("2006-01-02 15:04:05 -0700")}}
 	if step := c.StepDetails; step != nil {
 		result := outcomeOf(step) + " after " + units.Duration(time.Duration(step.DurationMS)*time.Millisecond)
-		if step.ExitCode != 0 {
+		if step.ExitCode != 0 && !step.ExitUnknown {
 			result = p.paint(term.Red, result)
+		}
+		if step.Background {
+			result += "; its command may have gone on in the background"
+		}
+		if step.Turn > 0 {
+			rows = append(rows, []string{"Turn:", fmt.Sprintf("%d (%s)", step.Turn, oneLine(step.Agent))})
 		}
 		if step.Overlaps {
 			result += "; it overlaps another step or checkpoint, so changes went to whichever was recorded first"
@@ -140,7 +172,8 @@ func (p *Printer) Checkpoint(c api.Checkpoint) {
 			[]string{"Tool:", oneLine(step.Tool)},
 			[]string{"Command:", oneLine(commandOf(step))},
 			[]string{"In:", phrase.Quote(string(step.Cwd)) + " (" + oneLine(step.Environment) + ")"},
-			[]string{"Result:", result})
+			[]string{"Result:", result},
+			[]string{"Wrote outside:", strings.Join(phrase.QuoteAll(rawtext.Strings(step.Outside)), ", ")})
 	}
 	rows = append(rows, []string{"Images:", oneLine(strings.Join(c.Images, ", "))}, []string{"Not covered:", oneLine(strings.Join(c.NotCovered, ", "))})
 	p.table("", slices.DeleteFunc(rows, func(row []string) bool { return row[1] == "" }))
