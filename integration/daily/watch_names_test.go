@@ -143,8 +143,8 @@ func TestTypeScriptWatchSeesFilesComeAndGo(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "tsc", "typescript, as make test does,")
 	w := clitest.New(t)
-	disktest.Write(t, w.Source, "src/main.ts=export {}\n", "src/back.ts=export const n: number = 'text'\n",
-		`tsconfig.json={"compilerOptions": {"noEmit": true, "lib": ["es5"], "skipLibCheck": true, "types": []}, "include": ["src"]}`)
+	disktest.Write(t, w.Source, "src/main.ts=export { n } from './back'\n", "src/back.ts=export const n = 1\n",
+		`tsconfig.json={"compilerOptions": {"noEmit": true, "lib": ["es5"], "skipLibCheck": true, "types": []}, "files": ["src/main.ts"]}`)
 	w.Snapfs("mount", w.Source, w.Mount)
 	w = w.In(w.Mount)
 	w.Sh("snapfs run -- rm src/back.ts")
@@ -166,7 +166,7 @@ func TestTypeScriptWatchSeesFilesComeAndGo(t *testing.T) {
 			return strings.HasSuffix(strings.TrimSpace(string(text)), last+". Watching for file changes.")
 		})
 	}
-	reports("Found 0 errors")
+	reports("Found 1 error")
 	// tsc says that it watches a moment before it does.
 	w.Eventually("tsc watches src", func() bool {
 		script := `grep -qs "^inotify.* ino:$(printf %x $(stat -c %i src)) " /dev/null`
@@ -176,7 +176,7 @@ func TestTypeScriptWatchSeesFilesComeAndGo(t *testing.T) {
 		return w.Try("sh", "-c", script).Code == 0
 	})
 	w.Snapfs("restore", "0")
-	reports("Found 1 error")
-	w.Snapfs("restore", "1")
 	reports("Found 0 errors")
+	w.Snapfs("restore", "1")
+	reports("Found 1 error")
 }
