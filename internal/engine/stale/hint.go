@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// quickBudget keeps the look before a command to about a millisecond.
-	quickBudget = 400
+	// quickBudget keeps the look before a command to a small part of what "run" costs.
+	quickBudget = 150
 	// restFactor is how many times as long as a whole search the next one waits.
 	restFactor = 20
 )
