@@ -19,6 +19,9 @@ type PatchOptions struct {
 	// ForPeople gives a binary file's sizes in place of its bytes, and includes
 	// the paths that git refuses to patch, such as its own hooks.
 	ForPeople bool
+	// SHA256 gives object ids as a repository of that format has them, and not by
+	// SHA-1. Git applies a binary patch only if they fit.
+	SHA256 bool
 	// Unexpressed, if set, is told of each change, or part of one, that the patch
 	// does not carry. why is a short noun phrase, such as "empty directory".
 	Unexpressed func(c Change, why string)
@@ -27,7 +30,7 @@ type PatchOptions struct {
 // WritePatch writes changes as a patch that "git apply" takes.
 //
 // Files of up to 16 MiB are compared by line if they are text. Others are
-// streamed as binary patches, with SHA-1 object ids. If either side exceeds
+// streamed as binary patches, with whole object ids. If either side exceeds
 // 256 MiB the patch says only "Binary files differ", which git will not apply,
 // and Unexpressed is told. Renaming a file or changing its mode costs nothing,
 // whatever its size.
@@ -130,7 +133,7 @@ func (p *patchWriter) content(ctx context.Context, c Change, from, to patchSide)
 		return p.binary(ctx, c, from, to)
 	}
 	const abbreviated = 7
-	p.indexLine(from, to, gitBlobIDOf(from.Entry, a)[:abbreviated], gitBlobIDOf(to.Entry, b)[:abbreviated])
+	p.indexLine(from, to, p.gitBlobIDOf(from.Entry, a)[:abbreviated], p.gitBlobIDOf(to.Entry, b)[:abbreviated])
 	if len(a)+len(b) == 0 {
 		return nil
 	}

@@ -3,6 +3,7 @@ package changeset
 import (
 	"context"
 	"crypto/sha1"
+	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
@@ -31,7 +32,7 @@ func (p *patchWriter) binary(ctx context.Context, c Change, from, to patchSide) 
 	}
 	var ids [2]string
 	for i, e := range [...]snapshot.Entry{from.Entry, to.Entry} {
-		h := newGitBlobHash(e)
+		h := p.newGitBlobHash(e)
 		if err := p.stream(ctx, h, e); err != nil {
 			return err
 		}
@@ -80,21 +81,24 @@ func (p *patchWriter) stream(ctx context.Context, w io.Writer, e snapshot.Entry)
 	return nil
 }
 
-func newGitBlobHash(e snapshot.Entry) hash.Hash {
+func (p *patchWriter) newGitBlobHash(e snapshot.Entry) hash.Hash {
 	h := sha1.New()
+	if p.opts.SHA256 {
+		h = sha256.New()
+	}
 	fmt.Fprintf(h, "blob %d\x00", e.Size)
 	return h
 }
 
 func gitBlobID(e snapshot.Entry, h hash.Hash) string {
 	if !e.Exists() {
-		return strings.Repeat("0", 2*sha1.Size)
+		return strings.Repeat("0", 2*h.Size())
 	}
 	return hex.EncodeToString(h.Sum(nil))
 }
 
-func gitBlobIDOf(e snapshot.Entry, data []byte) string {
-	h := newGitBlobHash(e)
+func (p *patchWriter) gitBlobIDOf(e snapshot.Entry, data []byte) string {
+	h := p.newGitBlobHash(e)
 	h.Write(data)
 	return gitBlobID(e, h)
 }
