@@ -2,6 +2,7 @@ package snapfs
 
 import (
 	"context"
+	"os"
 	"strconv"
 	"time"
 
@@ -120,6 +121,21 @@ type Outcome struct {
 	Changes []strategy.Change
 	// Conflicts is what an update left to be resolved in the sandbox.
 	Conflicts []Conflict
+	// Git says what that is in git's words, such as "1 commit on main", for the
+	// repository at the root.
+	Git []string
+	// Branch is set by a commit to a branch, unless there was no work for one.
+	Branch *Branch
+}
+
+// Branch is a git branch on which a commit has landed the work.
+type Branch struct {
+	Name string
+	// Commit is its tip, and Previous the tip before. The first is empty in a dry
+	// run, and the second for a new branch.
+	Commit, Previous string
+	// Added counts the commits that it gained.
+	Added int
 }
 
 func outcomeOf(in api.Outcome, err error) (Outcome, error) {
@@ -129,6 +145,14 @@ func outcomeOf(in api.Outcome, err error) (Outcome, error) {
 	out := Outcome{Changes: convertAll(in.Changes, changeOf), Conflicts: conflictsOf(in.Conflicts)}
 	if in.Checkpoint != nil {
 		out.Checkpoint = new(checkpointOf(*in.Checkpoint))
+	}
+	for _, fold := range in.Folds {
+		if fold.Path == ".git/" {
+			out.Git = convertAll(fold.Events, func(e api.GitEvent) string { return e.Text })
+		}
+	}
+	if b := in.Branch; b != nil {
+		out.Branch = &Branch{Name: string(b.Name), Commit: b.Commit, Previous: b.Previous, Added: b.Added}
 	}
 	return out, nil
 }
@@ -147,14 +171,30 @@ type CommitOptions struct {
 	DryRun bool
 	// Force lets the sandbox win conflicts.
 	Force bool
+	// Branch, unless empty, lands the work as that git branch of the source's
+	// repository, and leaves the source's files, HEAD and index alone. It goes with
+	// neither Paths nor Force.
+	Branch string
+	// Message is for the branch's last commit. By default it comes from the steps.
+	Message string
+	// Environ holds, as NAME=VALUE, the variables by which git finds that commit's
+	// author. If it is nil, they are this process's.
+	Environ []string
 }
 
 // Commit merges the sandbox's changes into the source: all of them or none.
 // The sandbox lives on. After [ErrConflict], [Sandbox.Update] is the way out.
 func (s *Sandbox) Commit(ctx context.Context, opts CommitOptions) (Outcome, error) {
-	return outcomeOf(s.store.engine.Commit(ctx, api.CommitRequest{
-		Target: s.target, Paths: rawtext.List(opts.Paths), DryRun: opts.DryRun, Force: opts.Force,
-	}))
+	req := api.CommitRequest{
+		Target: s.target, Paths: rawtext.List(opts.Paths), DryRun: opts.DryRun, Force: opts.Force, Message: api.Text(opts.Message),
+	}
+	if opts.Branch != "" {
+		if opts.Environ == nil {
+			opts.Environ = os.Environ()
+		}
+		req.Branch, req.Environ = new(api.Text(opts.Branch)), rawtext.List(opts.Environ)
+	}
+	return outcomeOf(s.store.engine.Commit(ctx, req))
 }
 
 // Update merges the source's newer changes into the sandbox. Conflicts are no

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,25 +14,36 @@ import (
 
 func commitCommand(c *cli) *cobra.Command {
 	var req api.CommitRequest
+	var branch, message string
 	cmd := &cobra.Command{
 		Use:   "commit [PATH]...",
 		Short: "Merge the sandbox's changes into the source",
 		Long: `Merge the sandbox's changes into the source: all of them, or none. Edits made in
 the source meanwhile are kept. On a conflict nothing is changed and the exit
-status is 3. The sandbox lives on, and "snapfs undo N" takes a commit back.`,
+status is 3. The sandbox lives on, and "snapfs undo N" takes a commit back.
+
+With --branch the work lands as a git branch of the source's repository, and your
+files, HEAD and index stay as they are. Repeating it adds to the branch.`,
 		Example: `  snapfs commit --dry-run
-  snapfs commit src go.mod`,
+  snapfs commit src go.mod
+  snapfs commit --branch tax -m "Add the tax"`,
 		Args: arguments(0, many),
-		RunE: c.action(func(ctx context.Context, args []string) error {
-			sandbox, err := client.Do(ctx, c.client, api.CallLocate, c.target)
-			if err != nil {
-				return err
-			}
-			req.Target, req.Paths = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}, rawtext.List(args)
-			return callAndPrint(ctx, c, api.CallCommit, req, func(p *render.Printer, o api.Outcome) { p.Committed(sandbox.Source, o, req.DryRun) })
-		}),
 	}
+	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
+		if cmd.Flags().Changed("branch") {
+			req.Branch, req.Environ = new(api.Text(branch)), rawtext.List(os.Environ())
+		}
+		req.Message = api.Text(message)
+		sandbox, err := client.Do(ctx, c.client, api.CallLocate, c.target)
+		if err != nil {
+			return err
+		}
+		req.Target, req.Paths = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}, rawtext.List(args)
+		return callAndPrint(ctx, c, api.CallCommit, req, func(p *render.Printer, o api.Outcome) { p.Committed(sandbox.Source, o, req.DryRun) })
+	})
 	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "say what would change, and change nothing")
 	cmd.Flags().BoolVar(&req.Force, "force", false, "let the sandbox win conflicts")
+	cmd.Flags().StringVarP(&branch, "branch", "b", "", "land the work as the git branch `NAME`, and leave the source's checkout alone")
+	cmd.Flags().StringVarP(&message, "message", "m", "", "with --branch, the `TEXT` of the git commit; by default it comes from the steps")
 	return cmd
 }

@@ -21,6 +21,12 @@ func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome
 		if err := api.RefuseEmpty(req.Paths); err != nil {
 			return out, err
 		}
+		if req.Branch != nil {
+			return s.commitToBranch(ctx, req)
+		}
+		if req.Message != "" {
+			return out, api.Errorf(api.ErrInvalid, "a message is for the git commit on a branch\nName one with --branch, or leave the message out.")
+		}
 		if s.work.Can().SelfManaged {
 			if len(req.Paths) > 0 || req.Force {
 				return out, s.work.RequireHistory("commit by path or by force")
@@ -78,6 +84,9 @@ func (m committing) attempt(ctx context.Context, source *realdir.Locked, present
 		}
 	}
 	notify.All(ctx, notes)
+	if !s.rec.InPlace() {
+		s.noteReturning(ctx, c.Source.Before, c.Source.After, "and that this commit brings back")
+	}
 	out = s.outcome(t)
 	out.Diff = diff
 	return out, nil
@@ -120,9 +129,12 @@ func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapsho
 		return nil, err
 	}
 	if n := len(merged.Conflicts); n > 0 {
+		wayOut, err := s.wayOutOfConflict(sides, merged.Conflicts)
+		if err != nil {
+			return nil, err
+		}
 		return nil, history.ConflictError(merged.Conflicts,
-			phrase.Count(n, "path")+" changed in both the sandbox and "+phrase.Quote(s.rec.Source()),
-			`Run "snapfs update" to merge them in the sandbox, then commit again.`)
+			phrase.Count(n, "path")+" changed in both the sandbox and "+phrase.Quote(s.rec.Source()), wayOut)
 	}
 	if err := locked.CheckLanding(merged.Tree); err != nil {
 		return nil, err

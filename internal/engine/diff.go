@@ -39,10 +39,15 @@ func (e *Engine) Patch(ctx context.Context, req api.DiffRequest, w io.Writer) (a
 		if err != nil {
 			return out, err
 		}
+		sha256, err := s.usesSHA256(ctx)
+		if err != nil {
+			return out, err
+		}
 		pin.NarrowToChanges(changes)
 		var left []snapshot.Warning
 		err = containers.WritePatch(ctx, w, s.rec.Trees, changes, changeset.PatchOptions{
 			ForPeople:   req.ForPeople,
+			SHA256:      sha256,
 			Unexpressed: func(c changeset.Change, why string) { left = append(left, snapshot.Warning{Path: c.Path, Reason: why}) },
 		})
 		realdir.NoteWarnings(ctx, "changes that a patch cannot hold:", left)
@@ -169,7 +174,7 @@ func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset
 	if err != nil || !c.req.Fold {
 		return changes, nil, err
 	}
-	shown, folds := history.Fold(changes)
+	shown, folds := h.Fold(before, after, changes)
 	if len(shown) == 0 && len(paths) > 0 && !slices.Contains(paths, "") {
 		return changes, nil, nil // The user asked for just the paths that would be folded.
 	}

@@ -36,7 +36,7 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 				}
 			}
 			entry := s.history.Describe(c)
-			if req.Summaries {
+			if req.Summaries || s.history.ChangedGit(c) {
 				entry.Summary = s.history.Summary(ctx, c)
 			}
 			if turn := c.Turn(); turn != nil && req.Summaries {
@@ -68,6 +68,10 @@ func (e *Engine) Show(ctx context.Context, req api.ShowRequest) (api.Shown, erro
 			return api.Shown{}, err
 		}
 		diff, err := s.diff(ctx, api.DiffRequest{Target: req.Target, Listing: req.Listing, Of: strconv.Itoa(c.Number)})
-		return api.Shown{Checkpoint: s.history.Describe(c), Diff: diff}, err
+		shown := api.Shown{Checkpoint: s.history.Describe(c), Diff: diff}
+		if err == nil && !req.Fold && s.history.ChangedGit(c) {
+			shown.Summary = s.history.Summary(ctx, c)
+		}
+		return shown, err
 	})
 }

@@ -97,6 +97,9 @@ func (s *sandbox) refuseIfUncommitted(ctx context.Context) error {
 	if err == nil {
 		paths, err = s.work.Uncommitted(ctx)
 	}
+	if err == nil {
+		paths, err = s.notOnBranches(ctx, paths)
+	}
 	switch {
 	case errors.Is(err, api.ErrLost) && s.work.Can().Ledger:
 		return nil // Its changes went with its connection.

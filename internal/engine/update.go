@@ -43,6 +43,7 @@ func (e *Engine) Update(ctx context.Context, target api.Target) (api.Outcome, er
 			return out, err
 		}
 		notify.All(ctx, merged.Notes)
+		s.noteReturning(ctx, source, t.Tree, "and that a commit would bring back")
 		out = s.outcome(t)
 		out.Conflicts = history.DescribeConflicts(merged.Conflicts)
 		out.Diff, err = s.history.List(ctx, t.Before.Tree, t.Tree)

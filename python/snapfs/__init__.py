@@ -26,6 +26,7 @@ from ._errors import (
 from ._remote import Remote, RemoteSandbox, Transfer
 from ._sandbox import Sandbox, create_sandbox
 from ._types import (
+    Branch,
     Change,
     Checkpoint,
     Conflict,
@@ -37,6 +38,7 @@ from ._types import (
 )
 
 __all__ = [
+    "Branch",
     "BusyError",
     "Change",
     "Checkpoint",

@@ -189,11 +189,21 @@ class Sandbox:
         paths: Sequence[StrPath] | None = None,
         dry_run: bool = False,
         force: bool = False,
+        branch: str | None = None,
+        message: str = "",
     ) -> Outcome:
-        """Merge the changes into the source: all, or with ConflictError none."""
-        return parse_outcome(
-            self._call("commit", paths=_texts(paths), dry_run=dry_run, force=force)
-        )
+        """Merge the changes into the source: all, or with ConflictError none.
+
+        With a branch they land as that git branch, by this process's git identity,
+        and the source's files, HEAD and index stay as they are.
+        """
+        request: Json = {"paths": _texts(paths), "dry_run": dry_run, "force": force}
+        if branch is not None:
+            request["branch"] = to_text(branch)
+            request["environ"] = [to_text(f"{k}={v}") for k, v in os.environ.items()]
+        if message:
+            request["message"] = to_text(message)
+        return parse_outcome(self._call("commit", **request))
 
     def update(self) -> Outcome:
         """Merge the source's newer changes in. Conflicts are in the outcome."""

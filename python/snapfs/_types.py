@@ -99,6 +99,19 @@ class Conflict:
 
 
 @dataclass(frozen=True)
+class Branch:
+    """A git branch on which a commit has landed the work."""
+
+    name: str
+    commit: str
+    """Its tip; empty in a dry run."""
+    previous: str
+    """Its tip before; empty for a new branch."""
+    added: int
+    """How many commits it gained."""
+
+
+@dataclass(frozen=True)
 class Outcome:
     """The result of an undo, a commit or an update."""
 
@@ -107,6 +120,9 @@ class Outcome:
     changes: tuple[Change, ...]
     conflicts: tuple[Conflict, ...]
     """What an update left to be resolved in the sandbox."""
+    git: tuple[str, ...] = ()
+    """The changes to the repository at the root, such as "1 commit on main"."""
+    branch: Branch | None = None
 
 
 @dataclass(frozen=True)
@@ -200,6 +216,22 @@ def turn_text(turn: Turn | int | str) -> str:
     return str(turn.number if isinstance(turn, Turn) else turn or 0)
 
 
+def parse_branch(data: Json) -> Branch:
+    return Branch(
+        name=from_text(data["name"]),
+        commit=data.get("commit", ""),
+        previous=data.get("previous", ""),
+        added=data["added"],
+    )
+
+
 def parse_outcome(data: Json) -> Outcome:
     checkpoint = parse_checkpoint(data) if "number" in data else None
-    return Outcome(checkpoint, parse_changes(data), parse_conflicts(data))
+    branch = parse_branch(data["branch"]) if "branch" in data else None
+    git = tuple(
+        event["text"]
+        for fold in data.get("folds", ())
+        if fold["path"] == ".git/"
+        for event in fold.get("events", ())
+    )
+    return Outcome(checkpoint, parse_changes(data), parse_conflicts(data), git, branch)

@@ -33,6 +33,24 @@ class SandboxTest(unittest.TestCase):
         self.box = snapfs.create_sandbox("res-1", self.source, "snapshot")
         self.addCleanup(self.box.cleanup)
 
+    def test_commit_to_a_branch(self):
+        def git(*args):
+            return subprocess.check_output(["git", "-C", self.source, *args], text=True)
+
+        git("init", "-q")
+        git("config", "user.name", "Ada")
+        git("config", "user.email", "ada@example.com")
+        self.box.update()
+        self.box.write("b", "two\n")
+        with self.assertRaises(snapfs.InvalidError):
+            self.box.commit(branch="")
+        outcome = self.box.commit(branch="work", message="Add b")
+        self.assertEqual(outcome.git, ("1 commit on work (new branch)",))
+        self.assertEqual(
+            git("log", "--format=%H %s", "work"), f"{outcome.branch.commit} Add b\n"
+        )
+        self.assertFalse((self.source / "b").exists())
+
     def test_shell_tool_is_checkpointed_diffed_and_rolled_back(self):
         before = self.box.checkpoint("start", tags=["start"])
         result = self.box.run(

@@ -9,6 +9,7 @@ import (
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
 	"github.com/snapfs-go/snapfs/internal/engine/workspace"
+	"github.com/snapfs-go/snapfs/internal/git/gitevent"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
@@ -64,7 +65,7 @@ func (h *History) Changed(ctx context.Context, c *snapshot.Checkpoint, paths []s
 // List lists every change between two trees, and marks those that its folds count.
 func (h *History) List(ctx context.Context, before, after snapshot.Entry) (api.Diff, error) {
 	changes, err := changeset.Diff(ctx, h.rec.Trees, before, after, changeset.DiffOptions{})
-	shown, folds := Fold(changes)
+	shown, folds := h.Fold(before, after, changes)
 	unfolded := make(map[string]bool, len(shown))
 	for _, c := range shown {
 		unfolded[c.Path] = true
@@ -78,14 +79,19 @@ func (h *History) List(ctx context.Context, before, after snapshot.Entry) (api.D
 
 // Summarize counts the changes between two trees, with those inside containers,
 // and names a few. Deletions come first, since they are the easiest to overlook.
-func (h *History) Summarize(ctx context.Context, before, after snapshot.Entry, inside []changeset.Change) (sum api.Summary, err error) {
+func (h *History) Summarize(ctx context.Context, before, after snapshot.Entry, inside []changeset.Change) (api.Summary, error) {
+	return h.summarize(ctx, before, after, inside, gitevent.Thorough)
+}
+
+func (h *History) summarize(ctx context.Context, before, after snapshot.Entry, inside []changeset.Change, effort gitevent.Effort,
+) (sum api.Summary, err error) {
 	if !h.hasFiles() {
 		changes, err := workspace.LedgerChanges(h.rec.Trees, before, after, nil)
 		sum.Modified, sum.Sample = len(changes), changes[:min(len(changes), sampleSize)]
 		return sum, err
 	}
 	changes, err := changeset.Diff(ctx, h.rec.Trees, before, after, changeset.DiffOptions{})
-	changes, sum.Folds = Fold(changes)
+	changes, sum.Folds = h.fold(before, after, changes, effort)
 	changes = append(changes, inside...)
 	var deleted, others []changeset.Change
 	for _, c := range changes {
@@ -111,7 +117,7 @@ func (h *History) Summarize(ctx context.Context, before, after snapshot.Entry, i
 func (h *History) Summary(ctx context.Context, c *snapshot.Checkpoint) *api.Summary {
 	before, after, spanErr := h.Span(c)
 	inside, insideErr := h.ContainerChanges(ctx, c, nil)
-	sum, err := h.Summarize(ctx, before, after, inside)
+	sum, err := h.summarize(ctx, before, after, inside, gitevent.Quick)
 	if err := cmp.Or(spanErr, insideErr, err); err != nil {
 		notify.Notef(ctx, "cannot list the changes of checkpoint %d: %v", c.Number, err)
 		return nil
@@ -119,12 +125,21 @@ func (h *History) Summary(ctx context.Context, c *snapshot.Checkpoint) *api.Summ
 	return &sum
 }
 
-// Fold takes git's directories and ignored paths out of changes, and counts them.
-func Fold(changes []changeset.Change) (shown []changeset.Change, out []api.Fold) {
+// Fold takes git's directories and ignored paths out of the changes between two
+// trees. It counts them, and says what happened in each git directory.
+func (h *History) Fold(before, after snapshot.Entry, changes []changeset.Change) ([]changeset.Change, []api.Fold) {
+	return h.fold(before, after, changes, gitevent.Thorough)
+}
+
+func (h *History) fold(before, after snapshot.Entry, changes []changeset.Change, effort gitevent.Effort) (shown []changeset.Change, out []api.Fold) {
 	shown, folds := changeset.FoldNoise(changes)
 	for _, f := range folds {
 		counts := api.Counts{Added: f.Added, Modified: f.Modified, Deleted: f.Deleted}
-		out = append(out, api.Fold{Path: api.Text(f.Path), Git: f.Git, Counts: counts})
+		fold := api.Fold{Path: api.Text(f.Path), Git: f.Git, Counts: counts}
+		if f.Git {
+			fold.Events = h.gitEvents(before, after, f.Path, effort)
+		}
+		out = append(out, fold)
 	}
 	return shown, out
 }

@@ -63,6 +63,8 @@ type Record struct {
 	Added   int64    `json:"added,omitempty"`
 	Landing *Landing `json:"landing,omitempty"`
 	Pulled  Pulled   `json:"pulled,omitzero"`
+	// Branches lists, oldest first, the last times that its work was put on a git branch.
+	Branches []Branch `json:"branches,omitempty"`
 }
 
 // Setup is how a sandbox was asked for. A fork inherits it.

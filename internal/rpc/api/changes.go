@@ -83,6 +83,8 @@ type Fold struct {
 	Path Text `json:"path"`
 	Git  bool `json:"git"`
 	Counts
+	// Events says what happened in a git directory, unless that cannot be read.
+	Events []GitEvent `json:"events,omitempty"`
 }
 
 // Summary tells of changes in a line or a few.

@@ -84,6 +84,13 @@ type CommitRequest struct {
 	Paths  []Text `json:"paths,omitempty"`
 	DryRun bool   `json:"dry_run,omitempty"`
 	Force  bool   `json:"force,omitempty"`
+	// Branch, if given, lands the work as that git branch, and leaves the source's
+	// files, HEAD and index alone. Message is for its last commit.
+	Branch  *Text `json:"branch,omitempty"`
+	Message Text  `json:"message,omitempty"`
+	// Environ is the caller's environment, as NAME=VALUE, in which git finds the
+	// author of a branch's commit. The owner's never counts.
+	Environ []Text `json:"environ,omitempty"`
 }
 
 // RefuseEmpty checks the Paths of a restore or a commit. It keeps a list from
@@ -110,6 +117,8 @@ type Outcome struct {
 	Conflicts []Conflict `json:"conflicts,omitempty"`
 	// Undone is set by an undo that recorded a checkpoint.
 	Undone *Undone `json:"undone,omitempty"`
+	// Branch is set by a commit to a branch, unless there is no work and no branch.
+	Branch *Branch `json:"branch,omitempty"`
 }
 
 // Undone says what an undo took back, and where.

@@ -66,13 +66,13 @@ func (s Scope) command(line string) string {
 	if s.Sandbox != "" && !slices.Contains(words, "-s") && !choosesNoSandbox(words[0]) {
 		// Before any --store, so that the order does not depend on which came first.
 		head, store, _ := strings.Cut(own, " --store ")
-		own = head + " -s " + shellWord(s.Sandbox)
+		own = head + " -s " + ShellWord(s.Sandbox)
 		if store != "" {
 			own += " --store " + store
 		}
 	}
 	if s.Store != "" && !slices.Contains(words, "--store") {
-		own += " --store " + shellWord(s.Store)
+		own += " --store " + ShellWord(s.Store)
 	}
 	return own + line[end:]
 }
@@ -83,9 +83,9 @@ func choosesNoSandbox(command string) bool {
 	return slices.Contains([]string{"daemon", "doctor", "fsck", "gc", "hook", "ls", "mount", "pull", "strategies"}, command)
 }
 
-// shellWord quotes text as one word of a shell. The result holds no double quote
+// ShellWord quotes text as one word of a shell. The result holds no double quote
 // and no control character.
-func shellWord(text string) string {
+func ShellWord(text string) string {
 	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789/._-@+"
 	if strings.Trim(text, plain) == "" {
 		return text

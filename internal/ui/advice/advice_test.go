@@ -28,7 +28,7 @@ func TestComplete(t *testing.T) {
 
 func TestShellReadsAWordBack(t *testing.T) {
 	for _, text := range []string{"/a/b", "a b", "$(exit 1);`x`*", "it's", `"q"\`, "a\nb\x1b[2J\xff", "é ü"} {
-		got, err := exec.Command("bash", "-c", "printf %s "+shellWord(text)).Output()
+		got, err := exec.Command("bash", "-c", "printf %s "+ShellWord(text)).Output()
 		if err != nil || string(got) != text {
 			t.Errorf("%q came back as %q, %v", text, got, err)
 		}

@@ -36,12 +36,27 @@ func (p *Printer) Undone(o api.Outcome) {
 // decide, so it lists every change that is not noise.
 func (p *Printer) Committed(source api.Text, o api.Outcome, dryRun bool) {
 	switch {
+	case o.Branch != nil:
+		p.branched(source, o, dryRun)
 	case len(o.Changes) == 0 && o.Checkpoint == nil:
 		p.printf("Nothing to commit.\n")
 	case dryRun:
 		p.outcome("Would commit to "+p.place(source), o, len(o.Changes))
 	default:
 		p.outcome("Committed to "+p.place(source), o, listedChanges)
+	}
+}
+
+func (p *Printer) branched(source api.Text, o api.Outcome, dryRun bool) {
+	b := o.Branch
+	where := "the branch " + phrase.Quote(string(b.Name)) + " of " + p.place(source)
+	switch {
+	case b.Added == 0 && b.Previous != "":
+		p.printf("Nothing to commit: %s has it all.\n", where)
+	case dryRun:
+		p.outcome("Would commit to "+where, o, len(o.Changes))
+	default:
+		p.outcome("Committed to "+where, o, listedChanges)
 	}
 }
 
@@ -89,7 +104,7 @@ func (p *Printer) outcome(lead string, o api.Outcome, limit int) {
 		p.printf("  and %d more\n", len(own)-limit)
 	}
 	for _, f := range o.Folds {
-		p.printf("  %s: %s\n", foldName(f), p.counts(f.Counts, false))
+		p.printf("  %s: %s\n", foldName(f), p.foldText(f, false, listedEvents))
 	}
 	// A loose ignored file, such as .env, is one that git cannot bring back.
 	if len(precious) <= namedIgnored {

@@ -101,7 +101,7 @@ func (p *Printer) uncommitted(s api.Summary) {
 		p.printf("  and %d more %s\n", more, p.paint(term.Dim, p.advise(`("snapfs diff --stat" lists them)`)))
 	}
 	for _, f := range s.Folds {
-		p.printf("  %s: %s\n", foldName(f), p.counts(f.Counts, false))
+		p.printf("  %s: %s\n", foldName(f), p.foldText(f, false, listedEvents))
 	}
 }
 

@@ -12,6 +12,13 @@ import (
 // shownFolds is how many folds a one-line summary names before it sums them up.
 const shownFolds = 2
 
+// How many of a git directory's events are told on a line of their own, and in a
+// one-line summary.
+const (
+	listedEvents = 12
+	shownEvents  = 3
+)
+
 // counts gives "2 added, 1 deleted", or in short "+2 -1".
 func (p *Printer) counts(c api.Counts, short bool) string {
 	var parts []string
@@ -41,10 +48,30 @@ func foldName(f api.Fold) string {
 	return phrase.Quote(strings.TrimSuffix(string(f.Path), "/") + "/")
 }
 
-// Folds prints one counted line for each fold.
+// foldText says what happened in a fold: up to limit of git's events, or else its counts.
+func (p *Printer) foldText(f api.Fold, short bool, limit int) string {
+	if len(f.Events) == 0 {
+		return p.counts(f.Counts, short)
+	}
+	var parts []string
+	for _, e := range f.Events[:min(limit, len(f.Events))] {
+		parts = append(parts, oneLine(e.Text))
+	}
+	if more := len(f.Events) - limit; more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more", more))
+	}
+	text := strings.Join(parts, "; ")
+	// Files that went with no event to explain it may be a loss.
+	if kind := f.Events[0].Kind; f.Deleted > 0 && (kind == api.GitOther || kind == api.GitIndex) {
+		text += " (" + p.paint(term.Red, phrase.Count(f.Deleted, "file")+" deleted") + ")"
+	}
+	return text
+}
+
+// Folds prints one line for each fold.
 func (p *Printer) Folds(folds []api.Fold) {
 	for _, f := range folds {
-		p.printf("%s %s %s\n", foldName(f)+":", p.counts(f.Counts, false), p.paint(term.Dim, "(--all lists them)"))
+		p.printf("%s %s %s\n", foldName(f)+":", p.foldText(f, false, listedEvents), p.paint(term.Dim, "(--all lists them)"))
 	}
 }
 
@@ -93,20 +120,26 @@ func (p *Printer) sample(changes []api.Change, more bool) string {
 }
 
 func (p *Printer) foldSummary(folds []api.Fold, short bool) (parts []string) {
-	if len(folds) <= shownFolds {
-		for _, f := range folds {
-			parts = append(parts, p.paint(term.Dim, foldName(f))+" "+p.counts(f.Counts, short))
-		}
-		return parts
-	}
 	var sum api.Counts
+	rest := "ignored"
 	for _, f := range folds {
+		// The project's own repository is always told.
+		if len(folds) <= shownFolds || f.Path == ".git/" && len(f.Events) > 0 {
+			parts = append(parts, p.paint(term.Dim, foldName(f))+" "+p.foldText(f, short, shownEvents))
+			continue
+		}
+		if f.Git {
+			rest = "git and ignored"
+		}
 		sum.Added += f.Added
 		sum.Modified += f.Modified
 		sum.Deleted += f.Deleted
 		sum.Renamed += f.Renamed
 	}
-	return []string{p.paint(term.Dim, "git and ignored") + " " + p.counts(sum, short)}
+	if len(parts) == len(folds) {
+		return parts
+	}
+	return append(parts, p.paint(term.Dim, rest)+" "+p.counts(sum, short))
 }
 
 // room is what is left of a terminal's line, or zero for no limit.
