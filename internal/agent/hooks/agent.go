@@ -89,7 +89,7 @@ func agents() []Agent {
 			{"BeforeAgent", api.HookSettle}, {"AfterAgent", api.HookSettle}, {"SessionEnd", api.HookQuit},
 		},
 		passive: "read_file read_many_files list_directory glob grep_search search_file_content web_fetch google_web_search write_todos ask_user " +
-			"invoke_agent delegate_to_agent codebase_investigator generalist cli_help",
+			"invoke_agent complete_task delegate_to_agent codebase_investigator generalist cli_help",
 	}, {
 		Name: "codex", Title: "Codex", Advice: "Codex skips these hooks until you trust them: start codex, and enter /hooks.",
 		settings: ".codex/hooks.json", timeUnit: time.Second,

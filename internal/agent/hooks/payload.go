@@ -138,7 +138,7 @@ func (p payload) subject() string {
 }
 
 func (p payload) relative(file string) string {
-	if rel, err := filepath.Rel(p.Cwd, file); err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(p.Cwd, file); err == nil && filepath.IsAbs(file) && filepath.IsLocal(rel) {
 		return rel
 	}
 	return file
