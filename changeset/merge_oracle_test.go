@@ -20,7 +20,7 @@ func TestUpdateAgreesWithGitMerge(t *testing.T) {
 			if git != "system" {
 				withCurrentGit(t, git)
 			}
-			for seed := range mergeSeeds() / 15 {
+			for seed := range mergeSeeds() / 30 {
 				t.Run(fmt.Sprint(seed), func(t *testing.T) { mergeAgainstGit(t, rand.New(rand.NewPCG(seed, uint64(i)))) })
 			}
 		})

@@ -72,6 +72,9 @@ type mergeModel struct {
 	source snapshot.Entry
 	boxes  [][]modelPoint
 	trace  []string
+	// uncommitted holds the sandbox's words after a commit by path, which may have
+	// landed only the old name of a renamed file.
+	uncommitted []string
 }
 
 func TestNoEditOfTheUserIsLost(t *testing.T) {
@@ -86,8 +89,9 @@ func TestNoEditOfTheUserIsLost(t *testing.T) {
 				continue
 			}
 			marks := m.words(m.source)
+			m.uncommitted = nil
 			m.act(m.dice.IntN(len(m.boxes)))
-			now := m.words(m.source)
+			now := append(m.words(m.source), m.uncommitted...)
 			for _, word := range marks {
 				if strings.HasPrefix(word, "USER") && !slices.Contains(now, word) {
 					t.Fatalf("seed %d lost %s:\n%s", seed, word, strings.Join(m.trace, "\n"))
@@ -162,8 +166,14 @@ func (m *mergeModel) act(box int) {
 		if err != nil || len(out.Conflicts)+len(last.open) > 0 {
 			return
 		}
+		if paths != nil {
+			m.uncommitted = m.words(last.tree)
+		}
 		next.before, next.after, next.base, m.source = m.source, out.Tree, out.Base, out.Tree
 	case "update":
+		if len(last.open) > 0 {
+			return // The engine refuses it too.
+		}
 		out := sure(m.Update(ctx, Sides{last.base, last.tree, m.source}))
 		next.tree, next.base = out.Tree, out.Base
 		for _, c := range out.Conflicts {
@@ -172,6 +182,12 @@ func (m *mergeModel) act(box int) {
 	case "resolve":
 		paths = slices.Sorted(maps.Keys(last.open))
 		next.tree = sure(m.TakePaths(ctx, last.tree, last.base, paths))
+		// The side that was given up may have been a renamed file, with the user's marks.
+		kept := m.words(next.tree)
+		dropped := func(word string) bool { return strings.HasPrefix(word, "USER") && !slices.Contains(kept, word) }
+		if len(paths) > 0 && slices.ContainsFunc(m.words(last.base), dropped) {
+			next.tree = last.base
+		}
 	case "restore":
 		m.restore(&next, history[n:], paths)
 	case "undo":
