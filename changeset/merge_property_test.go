@@ -219,8 +219,7 @@ func (m *mergeModel) restore(next *modelPoint, since []modelPoint, paths []strin
 		return
 	}
 	if !onlyCommits {
-		paths = sure(m.WithOldNames(m.t.Context(), paths, Sides{Base: next.base, Sandbox: next.tree}, Sides{Base: rev.base, Sandbox: rev.tree}))
-		next.base = sure(m.TakePaths(m.t.Context(), next.base, rev.base, paths))
+		next.base = sure(m.RestoreBase(m.t.Context(), Sides{Base: next.base, Sandbox: next.tree}, Sides{Base: rev.base, Sandbox: rev.tree}, paths))
 	}
 	next.tree = tree
 	maps.Copy(next.open, rev.open)
@@ -235,12 +234,11 @@ func (m *mergeModel) undo(next *modelPoint, before, after modelPoint) bool {
 	if len(out.Conflicts) > 0 {
 		return false
 	}
-	if after.kind != "commit" {
-		carried := sure(m.CarriedEdits(m.t.Context(), Sides{Base: before.base, Sandbox: before.tree}, Sides{Base: after.base, Sandbox: after.tree}))
-		before.base = sure(m.TakePaths(m.t.Context(), before.base, before.tree, carried))
-		after.base = sure(m.TakePaths(m.t.Context(), after.base, after.tree, carried))
-	}
 	*target, next.base = out.Tree, sure(m.UndoBase(m.t.Context(), before.base, after.base, next.base, out.Left...))
+	if after.kind != "commit" {
+		from, to := Sides{Base: before.base, Sandbox: before.tree}, Sides{Base: after.base, Sandbox: after.tree}
+		next.base = sure(m.UndoRenamedInBase(m.t.Context(), from, to, next.base))
+	}
 	maps.Copy(next.open, before.open)
 	return true
 }

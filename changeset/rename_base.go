@@ -13,47 +13,71 @@ import (
 // edit out of the sandbox must take it out of the base too. Otherwise the next commit
 // would revert it in the source.
 
-// WithOldNames returns paths, and the base's name of each file at or below them that
-// the sandbox has renamed in one of states. A restore by path takes these from the
-// older base. The states need no Source.
-func (m Merger) WithOldNames(ctx context.Context, paths []string, states ...Sides) ([]string, error) {
-	all := slices.Clone(paths)
-	for _, s := range states {
+// RestoreBase returns the base of present after paths are restored from past. It is
+// [Merger.TakePaths], but also looks after the old names of renamed files. The states
+// need no Source.
+func (m Merger) RestoreBase(ctx context.Context, present, past Sides, paths []string) (snapshot.Entry, error) {
+	base, err := m.TakePaths(ctx, present.Base, past.Base, paths)
+	if err != nil {
+		return base, err
+	}
+	edits := map[string]snapshot.Entry{}
+	for _, s := range []Sides{present, past} {
 		renames, _, err := m.renamesSince(ctx, s.Base, s.Sandbox)
 		if err != nil {
-			return nil, err
+			return base, err
 		}
 		for from, to := range renames {
-			if slices.ContainsFunc(paths, func(path string) bool { return snapshot.Within(to, path) }) {
-				all = append(all, from)
+			if !slices.ContainsFunc(paths, func(path string) bool { return snapshot.Within(to, path) }) {
+				continue
 			}
+			now, then, baseErr := findBoth(m.Trees, base, past.Base, from)
+			inSandbox, err := m.Trees.Find(present.Sandbox, from)
+			if err := cmp.Or(baseErr, err); err != nil {
+				return base, err
+			}
+			if inSandbox.Exists() || now.Type != snapshot.TypeFile || now.Same(then) {
+				continue
+			}
+			// Unless the restored file is the renamed one, the sandbox has no version of
+			// the old name any more. That leaves the base, so that no commit deletes it.
+			if s != past {
+				then = snapshot.Entry{}
+			}
+			edits[from] = then
 		}
 	}
-	return all, nil
+	return m.Trees.Edit(base, edits)
 }
 
-// CarriedEdits lists the sandbox's renamed files whose old names changed in the base
-// from one state to the next. The states need no Source.
-//
-// A commit may since have given the base the new names. So the bases that go to
-// [Merger.UndoBase] must have these paths as their sandboxes do.
-func (m Merger) CarriedEdits(ctx context.Context, before, after Sides) ([]string, error) {
-	var paths []string
+// UndoRenamedInBase follows [Merger.UndoBase]. If a commit has since given base the new
+// name of a renamed file, it reverses there what happened under the old name from
+// before to after. The states need no Source.
+func (m Merger) UndoRenamedInBase(ctx context.Context, before, after Sides, base snapshot.Entry) (snapshot.Entry, error) {
+	g := m.newMerge(ctx, forBase, CommitOptions{}, trio{after.Base, base, before.Base})
+	edits := map[string]snapshot.Entry{}
 	for _, s := range []Sides{before, after} {
 		renames, _, err := m.renamesSince(ctx, s.Base, s.Sandbox)
 		if err != nil {
-			return nil, err
+			return base, err
 		}
 		for from, to := range renames {
-			oldBase, newBase, baseErr := findBoth(m.Trees, before.Base, after.Base, from)
-			old, now, err := findBoth(m.Trees, before.Sandbox, after.Sandbox, to)
+			old, now, baseErr := findBoth(m.Trees, before.Base, after.Base, from)
+			committed, err := m.Trees.Find(base, to)
 			if err := cmp.Or(baseErr, err); err != nil {
-				return nil, err
+				return base, err
 			}
-			if oldBase.Type == newBase.Type && !oldBase.Same(newBase) && old.Type == now.Type {
-				paths = append(paths, to)
+			if old.Type != now.Type || old.Type != committed.Type || old.Same(now) {
+				continue
+			}
+			if edits[to], err = g.file(to, trio{now, committed, old}); err != nil {
+				return base, err
 			}
 		}
 	}
-	return paths, nil
+	base, err := m.Trees.Edit(base, edits)
+	if err != nil {
+		return base, err
+	}
+	return m.splitLinks(base)
 }

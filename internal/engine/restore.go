@@ -126,11 +126,7 @@ func (r restoring) planFiles(ctx context.Context, c *snapshot.Checkpoint, named 
 		return err
 	}
 	if base != c.Base {
-		inBase, err := m.WithOldNames(ctx, paths, present, changeset.Sides{Base: base, Sandbox: r.rev.Tree})
-		if err != nil {
-			return err
-		}
-		if c.Base, err = m.TakePaths(ctx, c.Base, base, inBase); err != nil {
+		if c.Base, err = m.RestoreBase(ctx, present, changeset.Sides{Base: base, Sandbox: r.rev.Tree}, paths); err != nil {
 			return err
 		}
 	}

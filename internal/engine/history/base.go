@@ -149,19 +149,12 @@ func (h *History) BaseAfterUndo(ctx context.Context, c, parent, target *snapshot
 	if err != nil {
 		return c.Base, err
 	}
-	m := h.rec.Merger()
-	carried, err := m.CarriedEdits(ctx,
-		changeset.Sides{Base: parent.Base, Sandbox: parent.Tree}, changeset.Sides{Base: target.Base, Sandbox: target.Tree})
+	base, err := h.rec.Merger().UndoBase(ctx, before, after, c.Base, left...)
 	if err != nil {
 		return c.Base, err
 	}
-	if before, err = m.TakePaths(ctx, before, parent.Tree, carried); err != nil {
-		return c.Base, err
-	}
-	if after, err = m.TakePaths(ctx, after, target.Tree, carried); err != nil {
-		return c.Base, err
-	}
-	return m.UndoBase(ctx, before, after, c.Base, left...)
+	return h.rec.Merger().UndoRenamedInBase(ctx,
+		changeset.Sides{Base: parent.Base, Sandbox: parent.Tree}, changeset.Sides{Base: target.Base, Sandbox: target.Tree}, base)
 }
 
 // BaseAfterPull returns the base of a pulled head without what the checkpoints
