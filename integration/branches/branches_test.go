@@ -98,6 +98,20 @@ func TestGitsWords(t *testing.T) {
 	})
 }
 
+func TestUpdateBetweenTwoCommitsToTheSandboxsOwnBranch(t *testing.T) {
+	t.Parallel()
+	eachLayout(t, func(t *testing.T, w *clitest.World) {
+		w.Sh(`snapfs run -- sh -c 'git switch -qc feat; touch a; git add a; git commit -qm a; touch rest'
+			snapfs commit --branch feat
+			touch mine; git add mine; git commit -qm mine
+			snapfs update
+			snapfs run -- touch later
+			snapfs commit --branch feat
+			git merge-base --is-ancestor main feat; git fsck --strict; snapfs rm`)
+		expect(t, "the branch", w.Sh(`git diff --name-only main feat`), "a\nlater\nrest")
+	})
+}
+
 func TestLockedRefChangesNothing(t *testing.T) {
 	t.Parallel()
 	eachLayout(t, func(t *testing.T, w *clitest.World) {

@@ -55,6 +55,9 @@ func (s *sandbox) planUpdate(ctx context.Context, c *snapshot.Checkpoint, source
 	if err := s.history.RefuseUnresolved(ctx, c.Conflicts, c.Tree, false); err != nil {
 		return merged, err
 	}
+	if source, err = s.withoutOwnBranch(source, c.Base, c.Tree); err != nil {
+		return merged, err
+	}
 	moved, err := changeset.Differs(ctx, s.rec.Trees, c.Base, source, nil)
 	if err != nil || !moved {
 		return merged, cmp.Or(err, errUpToDate)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapfs-go/snapfs/internal/git/gitindex"
 	"github.com/snapfs-go/snapfs/internal/git/gitobject"
 	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -46,7 +47,7 @@ type change struct {
 	effort        Effort
 	before, after snapshot.Entry
 	objects       *gitobject.Reader
-	// old and now are nil unless a ref or HEAD may have changed.
+	// old and now are nil unless all refs had to be read.
 	old, now *gitstate.State
 	events   []api.GitEvent
 }
@@ -83,10 +84,13 @@ func (c *change) describe() ([]api.GitEvent, error) {
 		_, ok := changed[name]
 		return ok
 	}
-	if slices.ContainsFunc([]string{"HEAD", "refs", "packed-refs", "reftable", "logs"}, has) {
-		if err := c.refs(); err != nil {
-			return nil, err
-		}
+	if slices.ContainsFunc([]string{"HEAD", "packed-refs", "reftable"}, has) {
+		err = c.refs()
+	} else {
+		err = c.looseRefs()
+	}
+	if err != nil {
+		return nil, err
 	}
 	c.operations(changed)
 	if has("index") && len(c.events) == 0 {
@@ -103,9 +107,6 @@ func (c *change) describe() ([]api.GitEvent, error) {
 }
 
 func (c *change) read() (err error) {
-	if c.now != nil {
-		return nil
-	}
 	if c.old, err = gitstate.Read(c.trees, c.before); err != nil {
 		return err
 	}
@@ -138,16 +139,32 @@ func (c *change) index() error {
 		c.say(api.GitIndex, "index rewritten")
 		return nil
 	}
-	if err := c.read(); err != nil {
-		return err
-	}
-	same, err := c.old.SameCheckout(c.now)
-	if same {
+	old, oldErr := c.staged(c.before)
+	now, nowErr := c.staged(c.after)
+	switch {
+	case oldErr != nil || nowErr != nil:
+		c.say(api.GitIndex, "index rewritten")
+	case slices.Equal(old, now):
 		c.say(api.GitIndex, "index refreshed")
-	} else {
+	default:
 		c.say(api.GitIndex, "staged content changed")
 	}
-	return err
+	return nil
+}
+
+func (c *change) staged(gitDir snapshot.Entry) (gitindex.Index, error) {
+	read := func(name string) ([]byte, error) {
+		e, err := c.trees.Lookup(gitDir, name)
+		if err != nil || e.Type != snapshot.TypeFile || e.Size > Thorough.indexBytes {
+			return nil, err
+		}
+		return c.trees.ReadFile(e)
+	}
+	data, err := read("index")
+	if err != nil || data == nil {
+		return nil, err
+	}
+	return gitindex.Parse(data, read)
 }
 
 // inner describes the git directories at or below path, whose parents are given.

@@ -3,6 +3,7 @@ package gitevent
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -17,6 +18,21 @@ const (
 	remotePrefix = "refs/remotes/"
 )
 
+// looseRefs is refs where neither HEAD nor the packed refs have changed.
+func (c *change) looseRefs() error {
+	moves, all, err := c.looseMoves()
+	if err != nil {
+		return err
+	}
+	if !all {
+		return c.refs()
+	}
+	for _, ref := range slices.Sorted(maps.Keys(moves)) {
+		c.branch(ref, moves[ref][0], moves[ref][1])
+	}
+	return nil
+}
+
 // refs tells of branches, HEAD, stashes, tags and other refs, in that order.
 func (c *change) refs() error {
 	if err := c.read(); err != nil {
@@ -28,7 +44,7 @@ func (c *change) refs() error {
 	for _, name := range names {
 		switch {
 		case strings.HasPrefix(name, branchPrefix):
-			c.branch(name)
+			c.branch(name, c.old.Refs[name], c.now.Refs[name])
 		case strings.HasPrefix(name, tagPrefix):
 			tags = append(tags, name)
 		case strings.HasPrefix(name, remotePrefix):
@@ -53,8 +69,8 @@ func (c *change) refs() error {
 	return nil
 }
 
-func (c *change) branch(ref string) {
-	name, from, to := strings.TrimPrefix(ref, branchPrefix), c.old.Refs[ref], c.now.Refs[ref]
+func (c *change) branch(ref, from, to string) {
+	name := strings.TrimPrefix(ref, branchPrefix)
 	e := api.GitEvent{Kind: api.GitBranch, Name: api.Text(name), From: api.Text(from), To: api.Text(to)}
 	name = phrase.Quote(name)
 	switch {
