@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 func TestGitDirectories(t *testing.T) {
@@ -15,6 +16,17 @@ func TestGitDirectories(t *testing.T) {
 			script + "_copy_on_write":   "env STRATEGY=copy_on_write",
 			script + "_filesystem_copy": "env STRATEGY=filesystem_copy",
 			script + "_overlay":         "env STRATEGY=overlay\n[!root] need fuse-overlayfs fuse-overlayfs",
+		})
+	}
+}
+
+func TestGitDirectoriesWithACurrentGit(t *testing.T) {
+	t.Parallel()
+	current := "env STRATEGY=snapshot PATH=" + testenv.CurrentGit(t) + ":$PATH\n"
+	for _, script := range []string{"linked_worktree", "nested_worktree"} {
+		variants(t, "git/"+script, map[string]string{
+			script + "_files":    current + "env GIT_DEFAULT_REF_FORMAT=files",
+			script + "_reftable": current + "env GIT_DEFAULT_REF_FORMAT=reftable",
 		})
 	}
 }

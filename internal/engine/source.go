@@ -6,9 +6,11 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/git/gitpath"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
@@ -96,18 +98,35 @@ func projectRoot(cwd, home string) string {
 	return cwd
 }
 
+// sharesGitState reports whether e is a symlink that takes a git directory's refs,
+// objects or settings from outside the tree.
+func sharesGitState(path string, e snapshot.Entry) bool {
+	if e.Type != snapshot.TypeSymlink {
+		return false
+	}
+	gitDir, name := gitpath.Split(path)
+	leaves := filepath.IsAbs(e.Target) || !filepath.IsLocal(filepath.Join(gitDir, e.Target))
+	return leaves && slices.Contains([]string{"refs", "packed-refs", "reftable", "logs", "objects", "config"}, name)
+}
+
 // warnOfEscapes lists the symlinks and virtualenvs that lead from the sandbox to the real files.
 func warnOfEscapes(ctx context.Context, s *sandbox) {
-	var found []string
+	var found, shared []string
 	source := s.rec.Source()
 	err := s.rec.Trees.Walk(s.rec.Head().Tree, "", func(path string, e snapshot.Entry) error {
-		if abspath.Within(e.Target, source) {
+		if sharesGitState(path, e) && !abspath.Within(e.Target, source) {
+			shared = append(shared, path)
+		} else if abspath.Within(e.Target, source) {
 			found = append(found, phrase.Quote(path)+" (an absolute symlink)")
 		} else if e.Name == "pyvenv.cfg" {
 			found = append(found, phrase.Quote(filepath.Dir(path))+" (a virtualenv)")
 		}
 		return nil
 	})
+	if len(shared) > 0 {
+		notify.Notef(ctx, "warning: through these symlinks, git in the sandbox changes the real repository:%s\n"+
+			"A checkout that \"git worktree add\" made needs none.", phrase.Paths(shared))
+	}
 	if err != nil {
 		notify.Notef(ctx, "cannot look for paths that lead back to the source: %v", err)
 	} else if len(found) > 0 {

@@ -177,6 +177,11 @@ func (r *repairer) repairSandbox(ctx context.Context, s Sandbox) error {
 		// Objects are named by their content, so storing all that is there puts
 		// back what is lost, wherever it has moved to.
 		options := snapshot.ImportOptions{Skip: r.Dirs.Skip(dir, rec.State().Filter)}
+		if dir == rec.Source() && rec.State().OwnGit {
+			if layout, err := r.Dirs.LocateGit(rec.State().Setup); err == nil {
+				options.GitDir = layout.Repository
+			}
+		}
 		if _, err := r.Trees.Import(ctx, dir, options); err != nil {
 			notify.Notef(ctx, "warning: %v", err)
 		}

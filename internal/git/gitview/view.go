@@ -35,8 +35,10 @@ type View struct {
 	home    string
 	dotGits []string
 	// joined is Real with an ordinary .git, and otherwise untouched.
-	joined    snapshot.Entry
-	checkouts []checkout
+	joined snapshot.Entry
+	// usesTables says that a linked worktree's refs are in the reftable format.
+	usesTables bool
+	checkouts  []checkout
 	// rewritten has the files whose paths were replaced, as they are in Tree.
 	rewritten map[string]snapshot.Entry
 	// spellings has the real value of each path that was replaced.

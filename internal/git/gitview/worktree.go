@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -133,7 +134,15 @@ func (v *View) joinWorktree() (snapshot.Entry, error) {
 	if !own.IsDir() {
 		return v.Real, errUnread(v.layout.OnDisk(v.layout.ownDir()))
 	}
-	joined, err := join(v.trees, "", shared, own)
+	if v.usesTables, err = gitstate.UsesTables(v.trees, shared); err != nil {
+		return v.Real, err
+	}
+	var joined snapshot.Entry
+	if v.usesTables {
+		joined, err = joinTables(v.trees, shared, own)
+	} else {
+		joined, err = join(v.trees, "", shared, own)
+	}
 	if err != nil {
 		return v.Real, err
 	}
@@ -145,6 +154,10 @@ func (v *View) splitWorktree(tree snapshot.Entry) (snapshot.Entry, error) {
 	if v.layout.Worktree == "" {
 		return tree, nil
 	}
+	takeApart := split
+	if v.usesTables {
+		takeApart = splitTables
+	}
 	var dirs [3]snapshot.Entry
 	for i, root := range []snapshot.Entry{v.Real, v.joined, tree} {
 		var err error
@@ -152,7 +165,7 @@ func (v *View) splitWorktree(tree snapshot.Entry) (snapshot.Entry, error) {
 			return tree, err
 		}
 	}
-	repository, err := split(v.trees, dirs[0], v.layout.Worktree, dirs[1], dirs[2])
+	repository, err := takeApart(v.trees, dirs[0], v.layout.Worktree, dirs[1], dirs[2])
 	if err != nil {
 		return tree, err
 	}
