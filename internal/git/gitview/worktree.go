@@ -82,6 +82,9 @@ func split(trees *snapshot.Store, repository snapshot.Entry, worktree string, be
 			case a.Type == snapshot.TypeOpaque || slices.Contains(linkNames, child):
 			case isMixed(child) && (a.IsDir() || !a.Exists()) && (b.IsDir() || !b.Exists()):
 				return visit(child, a, b)
+			case child == "worktrees":
+				// Taken whole, it would overwrite the changes in this worktree's own directory.
+				return visit(child, a, b)
 			case isShared(child):
 				edits[child] = b
 			default:
