@@ -92,7 +92,7 @@ func (r *remaining) candidates() []string {
 		if c.Ignored || beyondGit(c) {
 			r.left = append(r.left, c.Path)
 		}
-		if !c.Ignored && (isBlob(c.Old) || isBlob(c.New)) {
+		if !c.Ignored && (isBlob(c.New) || isBlob(c.Old) && !r.isHidden(c.Path)) {
 			found[c.Path] = true
 		}
 	}
