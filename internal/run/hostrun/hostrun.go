@@ -58,6 +58,8 @@ type Spec struct {
 
 	// Timeout, unless zero, is when all of the command's processes are ended.
 	Timeout time.Duration
+	// EndLeftover ends the processes that still run when the command has ended.
+	EndLeftover bool
 	// Confine, unless nil, limits what the command can reach.
 	Confine *Confinement
 	// Foreground is for a command line: the terminal, job control, signals and

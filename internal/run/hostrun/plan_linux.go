@@ -39,7 +39,7 @@ func plan(spec Spec) (*keeper.Request, error) {
 	}
 	req := &keeper.Request{
 		Command: spec.Command, Env: slices.Clone(spec.Env), Reachable: spec.Reachable,
-		Timeout: spec.Timeout, Foreground: spec.Foreground,
+		Timeout: spec.Timeout, Foreground: spec.Foreground, EndLeftover: spec.EndLeftover,
 		Name: spec.Name, Store: spec.Store, Mounted: spec.Mounted,
 	}
 	var err error

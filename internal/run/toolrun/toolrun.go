@@ -73,6 +73,9 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 	if err := req.validate(); err != nil {
 		return Result{}, err
 	}
+	if err := RefuseAgentServer(rawtext.Strings(req.Step.Command)); err != nil {
+		return Result{}, err
+	}
 	req.Environ, req.Step.Execution = req.Env, &req.Execution
 	step, err := steps.BeginStep(ctx, req.Step)
 	if err != nil {
@@ -138,6 +141,7 @@ func (req Request) onHost(step api.Step) hostrun.Spec {
 		Stdin:   req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		Timeout: req.Timeout, Foreground: req.Foreground, Started: req.Started,
 	}
+	containAgent(&spec)
 	// A worktree's .git leads into the source's, which a remap would hide.
 	if !req.NoRemap && step.Sandbox.Strategy != "git_worktree" {
 		spec.Source = source

@@ -102,6 +102,9 @@ func (s *supervisor) watch(pid int, req *Request) Message {
 		s.wakeCaller(messages)
 		return Message{Kind: Failed, Text: lost.Error()}
 	}
+	if req.EndLeftover {
+		s.endAll()
+	}
 	if s.reap() {
 		last.Leftover = procs.Descendants(os.Getpid())
 	}

@@ -19,6 +19,7 @@ type Request struct {
 	Writable, ReadOnly, Hidden   []string
 	Timeout                      time.Duration
 	Foreground, Confine, Mounted bool
+	EndLeftover                  bool
 	// Copied are files that the command is to see as its user's own.
 	Copied []string
 }
@@ -26,7 +27,7 @@ type Request struct {
 func (r *Request) fields() []any {
 	return []any{
 		&r.Sandbox, &r.Source, &r.Dir, &r.Name, &r.Store, &r.Command, &r.Env, &r.Reachable,
-		&r.Writable, &r.ReadOnly, &r.Hidden, &r.Timeout, &r.Foreground, &r.Confine, &r.Mounted, &r.Copied,
+		&r.Writable, &r.ReadOnly, &r.Hidden, &r.Timeout, &r.Foreground, &r.Confine, &r.Mounted, &r.Copied, &r.EndLeftover,
 	}
 }
 
