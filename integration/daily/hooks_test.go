@@ -320,9 +320,8 @@ func TestWorktreesAreSandboxes(t *testing.T) {
 	in.Sh("git add x; git commit -qm work")
 
 	a.send("WorktreeRemove", fields{"worktree_path": clean})
-	_, stderr := a.feed(a.payload("WorktreeRemove", fields{"worktree_path": dir}))
-	contains(t, stderr, "kept the sandbox p-wt-fix-login-")
-	_, stderr = a.feed(a.payload("WorktreeRemove", fields{"worktree_path": a.Source}))
+	a.send("WorktreeRemove", fields{"worktree_path": dir})
+	_, stderr := a.feed(a.payload("WorktreeRemove", fields{"worktree_path": a.Source}))
 	contains(t, stderr, "stays")
 	equal(t, a.Sh("snapfs ls | wc -l; git status --porcelain"), "2")
 	equal(t, create("fix/login"), dir)

@@ -87,6 +87,7 @@ func (m committing) attempt(ctx context.Context, source *realdir.Locked, present
 	if !s.rec.InPlace() {
 		s.noteReturning(ctx, c.Source.Before, c.Source.After, "and that this commit brings back")
 	}
+	s.warnOfOwnPath(ctx, c.Source.Before, c.Source.After)
 	out = s.outcome(t)
 	out.Diff = diff
 	return out, nil

@@ -21,8 +21,13 @@ func (e *Engine) Fork(ctx context.Context, req api.ForkRequest) (api.Sandbox, er
 			return api.Sandbox{}, err
 		}
 		b := blueprint{Setup: parent.rec.State().Setup, name: req.Name, cwd: req.Cwd, dir: req.Dir}
+		isolation := strategy.Snapshot
+		if req.Copy {
+			isolation = strategy.CopyOnWrite
+			b.Strategy, b.Plugin, b.MaxSize = isolation, nil, 0
+		}
 		if parent.rec.InPlace() {
-			b.Strategy, b.OwnGit = strategy.Snapshot, true
+			b.Strategy, b.OwnGit = isolation, true
 			notify.Notef(ctx, "%s has no isolation; its fork has, by the strategy %s", parent.name, b.Strategy)
 		}
 		s, err := e.establish(ctx, b, func(home string) (origin, error) {

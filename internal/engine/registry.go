@@ -70,7 +70,7 @@ func (r *registry) choose(t api.Target) (*sandbox, error) {
 		switch {
 		case s.forAgent(): // It never takes the place of one that the user made.
 		case !abspath.Within(string(t.Cwd), path):
-			if abspath.Within(string(t.Cwd), s.rec.Source()) {
+			if abspath.Within(string(t.Cwd), s.rec.Source()) && !s.isWorktree() {
 				ofSource = append(ofSource, s)
 			}
 		case len(holding) == 0 || len(path) > len(holding[0].rec.Path()):
@@ -86,6 +86,9 @@ func (r *registry) choose(t api.Target) (*sandbox, error) {
 	case 0:
 		if s := r.standingAt(string(t.Cwd)); s != nil {
 			return s, nil
+		}
+		if kept := r.worktreesAt(string(t.Cwd)); len(kept) > 0 {
+			return nil, api.Errorf(api.ErrNotFound, "%w\nName one of its worktrees with -s NAME:%s", errNoneHere, phrase.List(kept))
 		}
 		return nil, api.Errorf(api.ErrNotFound,
 			"%w\nName one with -s NAME (\"snapfs ls\" lists them), or make one with \"snapfs mount DIR\".", errNoneHere)

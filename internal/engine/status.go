@@ -30,6 +30,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 			return out, err
 		}
 		s.noteAgent(ctx, t)
+		s.noteWorktrees(ctx, t)
 		s.work.NoteStrays(ctx)
 		head := s.rec.Head()
 		out = api.Status{

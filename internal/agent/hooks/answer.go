@@ -77,6 +77,9 @@ func (a Agent) Answer(ctx context.Context, in io.Reader, out io.Writer, opts Opt
 			req.Deadline, req.ExpiresMS = deadline, opts.Expiry.Milliseconds()
 			var notice string
 			notice, err = withDeadline(deadline, func() (string, error) { return a.forward(ctx, opts, req, p) })
+			if a.worktrees && p.entersDirectory() {
+				notice += virtualenvNotice(opts.Client.Store, string(req.Cwd))
+			}
 			output = a.output(p.Event, notice)
 		}
 		if err != nil {

@@ -45,3 +45,14 @@ func After(path string) string {
 	}
 	return name
 }
+
+// WorktreePrefix is how the name of a sandbox begins if it stands in for an agent's
+// worktree of the project at source.
+func WorktreePrefix(source string) string {
+	const maxProject = 40 // leaves room for the rest
+	project := filepath.Base(source)
+	return After(project[:min(len(project), maxProject)]) + "-wt-"
+}
+
+// IsWorktree reports whether a sandbox of source has the name of a worktree.
+func IsWorktree(name, source string) bool { return strings.HasPrefix(name, WorktreePrefix(source)) }

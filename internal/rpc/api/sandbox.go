@@ -115,6 +115,9 @@ type ForkRequest struct {
 	Name string `json:"name"`
 	Dir  Text   `json:"dir,omitempty"`
 	At   string `json:"at,omitempty"`
+	// Copy makes the fork a plain directory, of the strategy copy_on_write. It is
+	// for a caller in a mount namespace that new mounts do not reach.
+	Copy bool `json:"copy,omitempty"`
 }
 
 // RemoveRequest removes a sandbox.
