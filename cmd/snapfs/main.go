@@ -61,6 +61,7 @@ func commands() []entry {
 		{"push", groupRemotes, pushCommand},
 		{"pull", groupRemotes, pullCommand},
 
+		{"agent", groupAgents, agentCommand},
 		{"hook", groupAgents, hookCommand},
 		{"mcp", groupAgents, mcpCommand},
 
