@@ -56,7 +56,7 @@ from_conda() {
 		name=${package%%=*}
 		micromamba create -y -p "$tools/conda/$name" -c conda-forge "$package"
 		mkdir -p "$tools/bin"
-		case $name in seaweedfs) program=weed ;; *) program=$name ;; esac
+		case $name in seaweedfs) program=weed ;; nodejs) program=node ;; *) program=$name ;; esac
 		# Tests run on the system's git too, so this one must not hide it.
 		case $name in git) link=current-git ;; *) link=$program ;; esac
 		ln -sf "../conda/$name/bin/$program" "$tools/bin/$link"
