@@ -137,6 +137,38 @@ func (d desk) touchInTerminal(way []string, file string) {
 	d.openTerminal(way, "make-"+file).finish()
 }
 
+func TestCodexTerminalAfterUseOutside(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, codex())
+	d.touchInTerminal(directly(), "outside")
+	if len(d.Processes()) == 0 {
+		t.Fatal("Codex left no server, so this test shows nothing")
+	}
+	before := d.realFiles()
+	d.touchInTerminal(underRun(), "under-run")
+	d.touchInTerminal(append(underRun(), "sh", "-c", `"$@"`, "sh"), "under-shell")
+
+	// The user trusts the hooks once, in Codex, and they then run without a terminal too.
+	d.model.script("make-trusted", []call{d.shell("touch trusted")})
+	term := d.openTerminal(underAgent(), "make-trusted")
+	term.await("until you trust it")
+	term.await("Trust all")
+	term.pressUntil("2\r", "Codex has noted the trust", func() bool {
+		settings, _ := os.ReadFile(d.Root + "/home/.codex/config.toml") // It may be being replaced.
+		return bytes.Contains(settings, []byte("trusted_hash"))
+	})
+	term.finish()
+	d.model.script("make-later", []call{d.shell("touch later")})
+	if said := d.play(underAgent(), "exec", "make-later").Stderr; strings.Contains(said, "until you trust it") {
+		t.Errorf("snapfs asked for trust again:\n%s", said)
+	}
+
+	disktest.Must(t, d.realFiles().Check(before))
+	equal(t, "the sandbox's changes", d.Sh("snapfs diff --name-status | cut -f2 | grep ^sub/ | xargs"), "sub/later sub/trusted sub/under-run sub/under-shell")
+	equal(t, "the steps", len(d.steps()), 2)
+	equal(t, "what is left in the sandbox", d.leftInSandbox(), 0)
+}
+
 func TestCodexTerminalBeforeUseOutside(t *testing.T) {
 	t.Parallel()
 	d := newDesk(t, codex())

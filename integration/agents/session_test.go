@@ -18,6 +18,19 @@ const undoNotice = "snapfs: since your last turn"
 
 func TestTwoTurns(t *testing.T) {
 	for _, a := range everyAgent() {
+		t.Run(a.name+"/in_place", func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, a)
+			d.Snapfs("hook", "install", a.name, "--user")
+			d.twoTurns(directly())
+			equal(t, "the real files", d.Sh("cat price; ls"), "new\nleft\nmade\nprice\nright\nsecond")
+		})
+		t.Run(a.name+"/run", func(t *testing.T) {
+			t.Parallel()
+			d := newDesk(t, a)
+			d.Snapfs("hook", "install", a.name)
+			d.twoTurnsInSandbox(underRun())
+		})
 		t.Run(a.name+"/agent_as_user", func(t *testing.T) {
 			t.Parallel()
 			offline(t)
