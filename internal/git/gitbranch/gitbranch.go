@@ -198,6 +198,9 @@ func (p *Plan) build() {
 	r := &remaining{scratch: git, base: p.base, sandbox: p.sandbox, edits: map[string]blob{}, nested: map[string]bool{}}
 	if slices.Contains(parents, p.Previous) {
 		r.written = git.filesOf(p.Previous)
+		if head := p.sandbox.state.Head.ID; head != "" {
+			r.common = git.filesOf(strings.TrimSpace(git.raw(1, "", "merge-base", p.Previous, head).out))
+		}
 	}
 	tree := r.tree()
 	if len(r.conflicts) > 0 {

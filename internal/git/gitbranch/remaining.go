@@ -37,6 +37,8 @@ type remaining struct {
 	base, sandbox *side
 	// written holds the files of the tip that snapfs last wrote, if that is built on.
 	written map[string]blob
+	// common holds those of the last commit that this tip and the sandbox's HEAD share.
+	common map[string]blob
 
 	// edits are the changes to the sandbox's HEAD. An absent blob removes its path.
 	edits map[string]blob
@@ -214,6 +216,8 @@ func (r *remaining) decide(path string) {
 		if both, ok := r.merge(start, head, base); ok {
 			base = both
 		}
+	} else if r.landedTwice(path) {
+		head = r.written[path]
 	}
 	merged, ok := r.merge(base, head, now)
 	if !ok {
@@ -225,6 +229,18 @@ func (r *remaining) decide(path string) {
 		return
 	}
 	r.set(path, merged)
+}
+
+// landedTwice reports whether the branch's earlier work on path has reached the user's
+// file too, as by a plain commit. It then looks like an edit of theirs, but must stay
+// on the branch.
+func (r *remaining) landedTwice(path string) bool {
+	start, written, base := r.base.head[path], r.written[path], r.base.working[path]
+	if r.written == nil || written == start || start != r.common[path] {
+		return false
+	}
+	both, ok := r.merge(start, written, base)
+	return !ok || both == base
 }
 
 // checkStaged looks for content that the sandbox has only in its index.
