@@ -24,7 +24,7 @@ type agent struct {
 	mcp func(tool string, input object) call
 }
 
-func everyAgent() []agent { return []agent{claude(), codex()} }
+func everyAgent() []agent { return []agent{claude(), codex(), gemini(), opencode()} }
 
 // only returns args if wanted, and otherwise none.
 func only(wanted bool, args ...string) []string {
@@ -99,5 +99,63 @@ func codex() agent {
 			return [][]call{{{tool: "apply_patch", input: patch}}}
 		},
 		mcp: func(tool string, input object) call { return call{namespace: "mcp__snapfs", tool: tool, input: input} },
+	}
+}
+
+func gemini() agent {
+	return agent{
+		name: "gemini",
+		home: func(_, project string) []string {
+			return []string{
+				".gemini/trustedFolders.json=" + jsonText(object{project: "TRUST_FOLDER"}),
+				".gemini/settings.json=" + jsonText(object{
+					"model":      object{"name": "gemini-2.5-pro"},
+					"security":   object{"auth": object{"selectedType": "gemini-api-key"}},
+					"privacy":    object{"usageStatisticsEnabled": false},
+					"general":    object{"enableAutoUpdate": false, "enableAutoUpdateNotification": false},
+					"mcpServers": mcpServers(),
+				}),
+			}
+		},
+		env: func(url string) []string {
+			return []string{"GOOGLE_GEMINI_BASE_URL=" + url, "GEMINI_API_KEY=" + madeUpKey, "GEMINI_CLI_NO_RELAUNCH=true"}
+		},
+		ask: func(prompt string, again bool) []string {
+			return append(only(again, "--resume", "latest"), "--yolo", "-p", prompt)
+		},
+		shell: func(command string) call { return call{tool: "run_shell_command", input: object{"command": command}} },
+		edit: func(path, from, to string) [][]call {
+			return [][]call{{{tool: "replace", input: object{"file_path": path, "old_string": from, "new_string": to, "instruction": "Change it."}}}}
+		},
+		mcp: func(tool string, input object) call { return call{tool: "mcp_snapfs_" + tool, input: input} },
+	}
+}
+
+func opencode() agent {
+	return agent{
+		name: "opencode",
+		home: func(url, _ string) []string {
+			// Before it loads a plugin it tries to install a package, which must fail at once.
+			return []string{".npmrc=fetch-retries=0\nregistry=" + url + "\n", ".config/opencode/opencode.json=" + jsonText(object{
+				"model":      "anthropic/claude-sonnet-4-5",
+				"provider":   object{"anthropic": object{"options": object{"baseURL": url + "/v1", "apiKey": madeUpKey}}},
+				"autoupdate": false,
+				"mcp":        object{"snapfs": object{"type": "local", "command": []string{"snapfs", "mcp"}}},
+			})}
+		},
+		env: func(string) []string { return []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "npm_config_fetch_retries=0"} },
+		ask: func(prompt string, again bool) []string {
+			return slices.Concat([]string{"run"}, only(again, "--continue"), []string{prompt})
+		},
+		shell: func(command string) call {
+			return call{tool: "bash", input: object{"command": command, "description": "Run it"}}
+		},
+		edit: func(path, from, to string) [][]call {
+			return [][]call{
+				{{tool: "read", input: object{"filePath": path}}},
+				{{tool: "edit", input: object{"filePath": path, "oldString": from, "newString": to}}},
+			}
+		},
+		mcp: func(tool string, input object) call { return call{tool: "snapfs_" + tool, input: input} },
 	}
 }
