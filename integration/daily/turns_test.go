@@ -316,3 +316,13 @@ func TestAStepSaysThatItWroteOutside(t *testing.T) {
 	contains(t, a.Snapfs("show", "2"), "Wrote outside:", "/t/f")
 	contains(t, a.Sh("snapfs undo 2 2>&1"), "neither show nor take back", "/t/f")
 }
+
+func TestATurnThatWasRestoredCanBeUndoneAgain(t *testing.T) {
+	a := newAgent(t, "claude").inSandbox()
+	a.turn("add", "touch one", "touch two")
+	undone := clitest.JSON[api.Outcome](a.World, "undo", "--turn", "1")
+	a.Snapfs("restore", fmt.Sprint(undone.Number-1))
+	a.Sh("test -e one && test -e two")
+	a.Snapfs("undo", "--turn", "1")
+	a.Sh("test ! -e one && test ! -e two")
+}

@@ -117,7 +117,7 @@ func undoTurn(ctx context.Context, s *sandbox, req api.UndoRequest) (out api.Out
 	if err != nil {
 		return out, err
 	}
-	if parts, err = s.history.Standing(parts); err != nil {
+	if parts, err = s.history.Standing(ctx, parts); err != nil {
 		return out, err
 	}
 	if len(parts) == 0 {

@@ -111,12 +111,14 @@ func (h *History) Parts(t Turn) ([]*snapshot.Checkpoint, error) {
 }
 
 // Standing returns those of parts that are still to be undone. It leaves out the ones
-// that an undo has reversed, and such an undo if it is among them.
-func (h *History) Standing(parts []*snapshot.Checkpoint) ([]*snapshot.Checkpoint, error) {
+// that an undo has reversed, and such an undo if it is among them. An undo does not
+// count once a restore has brought back all that it took.
+func (h *History) Standing(ctx context.Context, parts []*snapshot.Checkpoint) ([]*snapshot.Checkpoint, error) {
 	has := func(number int) bool {
 		return slices.ContainsFunc(parts, func(c *snapshot.Checkpoint) bool { return c.Number == number })
 	}
 	gone := map[int]bool{}
+	restoredSince := false
 	for c, err := range h.rec.Trees.History(h.rec.Head()) {
 		if err != nil {
 			return nil, err
@@ -127,6 +129,16 @@ func (h *History) Standing(parts []*snapshot.Checkpoint) ([]*snapshot.Checkpoint
 		if gone[c.Number] {
 			continue
 		}
+		if restoredSince && !has(c.Number) && slices.ContainsFunc(c.Undone(), has) {
+			stands, err := h.stands(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			if !stands {
+				continue
+			}
+		}
+		restoredSince = restoredSince || c.Kind == snapshot.KindRestore
 		for _, number := range c.Undone() {
 			gone[number] = true
 			gone[c.Number] = gone[c.Number] || has(number)
