@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
 // hookCodex passes the hooks as overrides of its settings. Whether they may run is
@@ -17,6 +19,12 @@ func (s *Session) hookCodex(config []byte) error {
 	var settings struct{ Hooks map[string]any }
 	if err := json.Unmarshal(config, &settings); err != nil {
 		return err
+	}
+	// Of two overrides with one key Codex keeps the later, and the user's may be a safeguard.
+	for _, key := range overriddenKeys(s.Command) {
+		if event, ok := strings.CutPrefix(key, "hooks."); key == "hooks" || ok && settings.Hooks[event] != nil {
+			return api.Errorf(api.ErrInvalid, "they and your setting of %s would replace each other\nMove yours to Codex's hooks.json.", key)
+		}
 	}
 	var flags []string
 	for _, event := range slices.Sorted(maps.Keys(settings.Hooks)) {
@@ -28,6 +36,28 @@ func (s *Session) hookCodex(config []byte) error {
 			"Its terminal interface asks you, once; \"codex exec\" does not."
 	}
 	return nil
+}
+
+// overriddenKeys lists the settings that a command of Codex overrides.
+func overriddenKeys(command []string) (keys []string) {
+	for i, arg := range command {
+		if arg == "--" {
+			break
+		}
+		override, found := strings.CutPrefix(arg, "--config")
+		if !found {
+			override, found = strings.CutPrefix(arg, "-c")
+		}
+		if !found {
+			continue
+		}
+		if override == "" && i+1 < len(command) {
+			override = command[i+1]
+		}
+		key, _, _ := strings.Cut(strings.TrimPrefix(override, "="), "=")
+		keys = append(keys, strings.TrimSpace(key))
+	}
+	return keys
 }
 
 // placeForOverrides returns the index of the user's last override, or else that of the

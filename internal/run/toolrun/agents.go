@@ -36,7 +36,10 @@ const (
 func ruleFor(program string) (serverRule, bool) {
 	switch filepath.Base(program) {
 	case "claude":
-		return serverRule{refused: []string{"--bg", "--background"}, instead: "To work in the background, give it -p, and end the line with &."}, true
+		return serverRule{
+			refused: []string{"--bg", "--background", "--tmux", "--cloud", "--environment"},
+			instead: "Leave that out. To work in the background, give it -p, and end the line with &.",
+		}, true
 	case "codex":
 		return serverRule{flags: []string{"--no-daemon"}, refused: []string{"--remote", "--cloud"}, instead: "Leave that out."}, true
 	case "opencode":

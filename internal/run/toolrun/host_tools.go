@@ -13,6 +13,9 @@ import (
 // runOnHost runs the command, with what its tools need to behave as in the source.
 func (req Request) runOnHost(ctx context.Context, step api.Step) (hostrun.Result, error) {
 	spec := req.onHost(step)
+	if err := refuseGeminiContainer(spec); err != nil {
+		return hostrun.Result{}, err
+	}
 	run := toolenv.Run{
 		Command: spec.Command, Env: spec.Env, Dir: spec.Dir,
 		Sandbox: spec.Sandbox, Source: string(step.Sandbox.Source), Root: cmp.Or(spec.Source, spec.Sandbox),
