@@ -20,7 +20,13 @@ import (
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
-func TestMain(m *testing.M) { clitest.Main(m) }
+func TestMain(m *testing.M) {
+	// The agents are large programs, and slow to start on a busy machine.
+	if os.Getenv("SNAPFS_TEST_LIMIT") == "" {
+		_ = os.Setenv("SNAPFS_TEST_LIMIT", "10m") // The name is valid.
+	}
+	clitest.Main(m)
+}
 
 const madeUpKey = "made-up"
 

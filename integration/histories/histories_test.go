@@ -31,9 +31,10 @@ const historiesPerStore = 10
 
 // telling holds seeds that reach rare states: a restore to a commit that was
 // undone (211), a fork there (68), a restore of what a later commit replaced (286),
-// an overlay whose daemon stopped (165), and an undone resolution (806). Any change
+// an overlay whose daemon stopped (165), an undone resolution (806), and work
+// that was committed twice and undone by its first commit (2023, 2918). Any change
 // to the actions gives each seed another history.
-var telling = []int{68, 165, 211, 286, 806}
+var telling = []int{68, 165, 211, 286, 806, 2023, 2918}
 
 func TestTellingHistories(t *testing.T) { playAll(t, telling) }
 

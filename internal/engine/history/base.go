@@ -39,7 +39,7 @@ func isPullCorrection(c *snapshot.Checkpoint) bool {
 }
 
 // sourceChangesSince lists, oldest first, the commits since past that still
-// stand, and the older ones that were undone or redone since.
+// stand, and the reversals that may have taken out anything else.
 func (h *History) sourceChangesSince(past *snapshot.Checkpoint) (changes []sourceChange, err error) {
 	if h.rec.InPlace() {
 		return nil, nil // its files and its source go back together
@@ -58,7 +58,9 @@ func (h *History) sourceChangesSince(past *snapshot.Checkpoint) (changes []sourc
 			return nil, err
 		}
 		changes = slices.DeleteFunc(changes, func(older sourceChange) bool { return older.commit.Number == change.commit.Number })
-		if !change.reversed || change.commit.Number <= past.Number {
+		// A reversal cancels its commit. But another commit may have landed the same
+		// work again, and the reversal then took that out of the source too.
+		if !change.reversed || change.commit.Number <= past.Number || len(changes) > 0 {
 			changes = append(changes, change)
 		}
 	}
@@ -109,7 +111,10 @@ func (h *History) BaseOfFork(ctx context.Context, at Revision) (snapshot.Entry, 
 	if err != nil {
 		return at.Base, err
 	}
-	changes = slices.DeleteFunc(changes, func(c sourceChange) bool { return !c.reversed && !isPullCorrection(c.commit) })
+	changes = slices.DeleteFunc(changes, func(c sourceChange) bool {
+		undoesOlderCommit := c.reversed && c.commit.Number <= at.Checkpoint.Number
+		return !undoesOlderCommit && (c.reversed || !isPullCorrection(c.commit))
+	})
 	return h.shiftBase(ctx, at.Base, at.Tree, changes, nil)
 }
 
