@@ -78,9 +78,9 @@ func (c *Container) Run(ctx context.Context, cmd Command) (Result, error) {
 	ctx, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	cmd.Stdout, cmd.Stderr = &sink{cmd.Stdout, giveUp}, &sink{cmd.Stderr, giveUp}
+	cmd.made = func(exec string) { job.exec.Store(&exec) }
 	timedOut := make(chan bool, 1)
 	go func() { timedOut <- job.supervise(ctx, cmd, hangUp) }()
-	cmd.made = func(exec string) { job.exec.Store(&exec) }
 	status, err := c.execute(patient, cmd)
 	close(job.over)
 	result := Result{ExitCode: status, TimedOut: <-timedOut}
