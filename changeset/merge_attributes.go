@@ -78,7 +78,7 @@ func (ig *ignorer) attributes(path string) (map[string]string, error) {
 func withOneEnding(sides [3][]byte) [3][]byte {
 	lf, crlf := []byte("\n"), []byte("\r\n")
 	base, ours, theirs := bytes.Contains(sides[0], crlf), bytes.Contains(sides[1], crlf), bytes.Contains(sides[2], crlf)
-	if base == ours && base == theirs {
+	if base == ours && ours == theirs {
 		return sides
 	}
 	for i, text := range sides {

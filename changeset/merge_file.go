@@ -71,7 +71,7 @@ func (g *treeMerge) bothChanged(path string, s trio) (merged snapshot.Entry, cla
 	if err != nil {
 		return merged, "", err
 	}
-	addedTwice := !s.base.Exists() && !(rules.union && clean)
+	addedTwice := !s.base.Exists() && (!rules.union || !clean)
 	switch {
 	case addedTwice:
 		clash = "added on both sides"

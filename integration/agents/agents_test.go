@@ -143,7 +143,9 @@ func opencode() agent {
 				"mcp":        object{"snapfs": object{"type": "local", "command": []string{"snapfs", "mcp"}}},
 			})}
 		},
-		env: func(string) []string { return []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "npm_config_fetch_retries=0"} },
+		env: func(string) []string {
+			return []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "npm_config_fetch_retries=0"}
+		},
 		ask: func(prompt string, again bool) []string {
 			return slices.Concat([]string{"run"}, only(again, "--continue"), []string{prompt})
 		},

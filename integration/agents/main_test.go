@@ -42,7 +42,7 @@ func offline(t *testing.T) {
 	disktest.Must(t, unix.Unshare(unix.CLONE_NEWNET))
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	disktest.Must(t, err)
-	defer unix.Close(socket) //nolint:errcheck // Nothing was written.
+	defer unix.Close(socket)
 	loopback, err := unix.NewIfreq("lo")
 	disktest.Must(t, err)
 	loopback.SetUint16(unix.IFF_UP)

@@ -99,7 +99,7 @@ type Filter struct {
 	Exclude []api.Text `json:"exclude,omitempty"`
 }
 
-// IgnoredDirsMark, among a filter's patterns, leaves out the directories that git
+// IgnoredDirsMark stands among a filter's patterns to leave out the directories that git
 // ignores at the time of each import. To gitignore's syntax it is a comment.
 const IgnoredDirsMark api.Text = "#ignored directories"
 

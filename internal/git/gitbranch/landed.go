@@ -67,7 +67,7 @@ func (b *Branches) HoldGitWork(ctx context.Context, base, landed, present snapsh
 	for _, name := range old.DifferingRefs(now) {
 		id := now.Refs[name]
 		fetched := strings.HasPrefix(name, "refs/remotes/") || strings.HasPrefix(name, "refs/prefetch/")
-		if !fetched && id != b.state.Refs[name] && !(strings.HasPrefix(name, branchPrefix) && b.Hold(id)) {
+		if !fetched && id != b.state.Refs[name] && (!strings.HasPrefix(name, branchPrefix) || !b.Hold(id)) {
 			return false, nil
 		}
 	}

@@ -83,7 +83,7 @@ func (r *remaining) candidates() []string {
 	r.fail(err)
 	found := map[string]bool{}
 	for _, c := range changes {
-		if snapshot.Within(c.Path, ".git") || c.Ignored && !(c.Old.Exists() && c.New.Exists()) {
+		if snapshot.Within(c.Path, ".git") || c.Ignored && (!c.Old.Exists() || !c.New.Exists()) {
 			continue
 		}
 		if repo := r.nestedAt(c.Path); repo != "" {

@@ -37,7 +37,7 @@ func (c ConfigMerge) Merge(ctx context.Context, tempDir string) (text []byte, di
 	if r.dir, err = os.MkdirTemp(tempDir, "git-"); err != nil {
 		return nil, nil, err
 	}
-	defer os.RemoveAll(r.dir)
+	defer os.RemoveAll(r.dir) //nolint:errcheck // It is only scratch space.
 	// Into comes last, so that its text is the one left in the file.
 	from, _ := r.readConfig(c.From)
 	to, keys := r.readConfig(c.To)

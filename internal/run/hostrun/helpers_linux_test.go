@@ -158,8 +158,3 @@ func (w *world) want(script, want string) {
 		w.Errorf("%s\ngot:\n%s\nwant:\n%s", script, got, want)
 	}
 }
-
-func (w *world) write(path, content string) {
-	w.must(os.MkdirAll(filepath.Dir(path), 0o755))
-	w.must(os.WriteFile(path, []byte(content), 0o644))
-}

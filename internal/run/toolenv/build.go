@@ -75,9 +75,9 @@ func (r Run) fromHere(path string) string {
 // outside reports whether a path, as the command sees it, leads out of the sandbox,
 // and where to.
 func (r Run) outside(path string) (string, bool) {
-	resolved := filepath.Join(resolve(r.fromHere(path)))
+	resolved := resolveWhole(r.fromHere(path))
 	for _, inside := range []string{r.Sandbox, r.Root} {
-		if abspath.Within(resolved, filepath.Join(resolve(inside))) {
+		if abspath.Within(resolved, resolveWhole(inside)) {
 			return "", false
 		}
 	}
@@ -90,4 +90,10 @@ func within(dir, path string) string {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(dir, path)
+}
+
+// resolveWhole is resolve with the two parts of its result joined again.
+func resolveWhole(path string) string {
+	existing, rest := resolve(path)
+	return filepath.Join(existing, rest)
 }

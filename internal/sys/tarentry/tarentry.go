@@ -9,7 +9,7 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// XattrRecord, followed by an extended attribute's name, is its key in a header.
+// XattrRecord goes before an extended attribute's name to make its key in a header.
 const XattrRecord = "SCHILY.xattr."
 
 // TypeFlags gives the flag of each type that an archive can hold.
