@@ -55,8 +55,11 @@ type connection interface {
 
 // Mounted is a mounted view.
 type Mounted struct {
-	conn  connection
-	close func() error // does its work once
+	view *View
+	conn connection
+
+	closing sync.Once
+	err     error
 }
 
 // Available reports whether this process can mount a view. Its error wraps
@@ -77,23 +80,26 @@ func Mount(v *View, dir string, opts MountOptions) (*Mounted, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Mounted{conn: conn, close: sync.OnceValue(func() error {
-		select {
-		case <-conn.Done():
-		default:
-			for _, id := range v.pagedFiles() {
-				conn.ForgetContent(id)
-			}
-		}
-		return conn.Close()
-	})}, nil
+	return &Mounted{view: v, conn: conn}, nil
 }
 
 // Close detaches the mount and ends its connection, without waiting for the
 // processes or namespaces that still use it. What they stored through shared
 // mappings is first written to the view. Afterwards no request touches the view.
 // It waits for requests under way, and so for [Options.Sync].
-func (m *Mounted) Close() error { return m.close() }
+func (m *Mounted) Close() error {
+	m.closing.Do(func() {
+		select {
+		case <-m.Done():
+		default:
+			for _, id := range m.view.pagedFiles() {
+				m.conn.ForgetContent(id)
+			}
+		}
+		m.err = m.conn.Close()
+	})
+	return m.err
+}
 
 // Done is closed when the connection has ended, by Close or from outside.
 func (m *Mounted) Done() <-chan struct{} { return m.conn.Done() }
