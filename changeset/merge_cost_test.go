@@ -24,19 +24,6 @@ func shortLines(seed uint64, lines int) string {
 	return string(text)
 }
 
-// endsLate is a context that ends once it has been asked so many times.
-type endsLate struct {
-	context.Context
-	left int
-}
-
-func (c *endsLate) Err() error {
-	if c.left--; c.left < 0 {
-		return context.Canceled
-	}
-	return nil
-}
-
 func TestComparingLinesCanBeInterrupted(t *testing.T) {
 	r := newMergeRig(t)
 	side := func(seed uint64) snapshot.Entry { return r.tree(treetest.Files{"f": shortLines(seed, 50_000)}) }
@@ -61,7 +48,7 @@ func TestComparingLinesCanBeInterrupted(t *testing.T) {
 	}
 	for name, call := range calls {
 		// A walk of one file asks far less often, so the end comes among its lines.
-		if err := call(&endsLate{t.Context(), 50}); !errors.Is(err, context.Canceled) {
+		if err := call(&expiringContext{t.Context(), 50}); !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gave %v after it was interrupted", name, err)
 		}
 	}
@@ -115,7 +102,7 @@ func TestFindingRenamesCanBeInterrupted(t *testing.T) {
 	}
 	root := r.tree(treetest.Files{"old": string(text), "new": string(text) + "more\n"})
 	changes := []Change{{Status: Added, Path: "new", New: r.at(root, "new")}, {Status: Deleted, Path: "old", Old: r.at(root, "old")}}
-	if _, err := findRenames(&endsLate{t.Context(), 50}, r.Trees, changes); !errors.Is(err, context.Canceled) {
+	if _, err := findRenames(&expiringContext{t.Context(), 50}, r.Trees, changes); !errors.Is(err, context.Canceled) {
 		t.Errorf("the search gave %v after it was interrupted", err)
 	}
 }
