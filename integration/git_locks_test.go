@@ -8,6 +8,7 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // withRepo has a source with one git commit, and no sandbox yet.
@@ -111,7 +112,7 @@ func TestGitsLocksAreNeverCopied(t *testing.T) {
 			w.In(w.Source).Sh(`git init -q sub; touch Cargo.lock; ` + lock)
 			if r := w.Try("snapfs", "mount", w.Source, w.Mount, "--strategy", strategy); r.Code != 0 {
 				if strategy == "overlay" {
-					t.Skip("overlay is not available:", r.Stderr)
+					testenv.Need(t, false, "overlay is not available: "+r.Stderr)
 				}
 				t.Fatal(r.Stderr)
 			}

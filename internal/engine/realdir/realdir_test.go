@@ -15,6 +15,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -264,9 +265,7 @@ func TestIdentityFollowsARenameAndNotAPath(t *testing.T) {
 	path, moved := filepath.Join(top, "place"), filepath.Join(top, "moved")
 	p, err := TakeEmpty(record.Place{Path: api.Text(path)})
 	disktest.Must(t, err)
-	if p.DirID == "" {
-		t.Skip("the temporary directory's filesystem has no identities")
-	}
+	testenv.Need(t, p.DirID != "", "set TMPDIR to a filesystem that gives directories an identity, such as ext4")
 	first := HomeAt(path)
 	disktest.Must(t, os.Rename(path, moved))
 	disktest.Must(t, os.Mkdir(path, 0o755))
