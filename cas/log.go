@@ -47,6 +47,7 @@ func (l *log) append(r record) {
 	l.records++
 	if r.kind.isObject() {
 		l.objects[r.hash] = span{uint32(off), uint32(r.total())}
+		l.pack.noteBase(r, off)
 	}
 }
 

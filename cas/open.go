@@ -14,9 +14,6 @@ import (
 )
 
 const (
-	formatPrefix = "snapfs store "
-	formatLine   = formatPrefix + "1\n"
-
 	defaultPackSize = 64 << 20
 	maxPackSize     = 1 << 30
 	maxPackFile     = 1<<32 - 1 // offsets have 32 bits
@@ -84,7 +81,7 @@ func (s *Store) recognise() (exists bool, err error) {
 		return false, err
 	}
 	if slices.Contains(names, formatFile) {
-		return true, s.checkFormat()
+		return true, s.readFormat()
 	}
 	for _, name := range names {
 		expected := name == lockFile || name == formatFile+tempExt || name == "lost+found"
@@ -93,17 +90,6 @@ func (s *Store) recognise() (exists bool, err error) {
 		}
 	}
 	return false, nil
-}
-
-func (s *Store) checkFormat() error {
-	b, err := readFile(s.fs, s.path(formatFile), 64)
-	if err != nil || string(b) == formatLine {
-		return err
-	}
-	if version, ok := strings.CutPrefix(string(b), formatPrefix); ok {
-		return fmt.Errorf("%w: its format is %q; upgrade snapfs", errFormat, strings.TrimSpace(version))
-	}
-	return fmt.Errorf("%w: its format file says %q instead of %q", errFormat, b, formatLine)
 }
 
 // prepare makes what a new store lacks.
@@ -116,7 +102,7 @@ func (s *Store) prepare() error {
 		if err := s.syncParents(); err != nil {
 			return err
 		}
-		if err := s.publish(s.path(formatFile), []byte(formatLine)); err != nil {
+		if err := s.writeFormat(); err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,20 @@ type pack struct {
 	index     *index // nil until the pack is sealed
 	size      int64  // of the file, once sealed
 	condemned bool   // being swept: its garbage must not come back to life
+	links     []link // of its deltas, in order of offset
+}
+
+// A link says that the record at an offset is a delta, and names its base.
+type link struct {
+	off  uint32
+	base Hash
+}
+
+// noteBase is told of each object that is appended to p.
+func (p *pack) noteBase(r record, off int64) {
+	if base, ok := r.base(); ok {
+		p.links = append(p.links, link{uint32(off), base})
+	}
 }
 
 // A place is where one copy of an object lies.

@@ -20,6 +20,11 @@ import (
 //	5 marker  synced offset  zero        none
 //	6 doubt   0              zero        none
 //	7 follows its length     zero        the name of the pack sealed for this one
+//	8 dense   plain length   its name    one zstd frame, compressed thoroughly
+//	9 delta   plain length   its name    its base's name, then one zstd frame
+//	                                     whose dictionary is that base
+//
+// Only the collector writes kinds 8 and 9, and only in format 2.
 //
 // Length is that of the body. Check is the CRC-32C of bytes 4 to 49, begun from
 // the pack's salt XOR the record's offset. So a record is valid in one place
@@ -43,9 +48,13 @@ const (
 	kindMarker
 	kindDoubt
 	kindFollows
+	kindDense
+	kindDelta
 )
 
-func (k kind) isObject() bool { return k == kindRaw || k == kindZstd }
+func (k kind) isObject() bool {
+	return k == kindRaw || k == kindZstd || k == kindDense || k == kindDelta
+}
 
 type header struct {
 	kind    kind
@@ -68,6 +77,14 @@ func newRecord(k kind, value uint32, h Hash, body []byte) record {
 
 func (r record) intact() bool { return checksum(0, r.body) == r.bodyCRC }
 
+// base names the object that a delta is the difference from.
+func (r record) base() (Hash, bool) {
+	if r.kind != kindDelta || len(r.body) < len(Hash{}) {
+		return Hash{}, false
+	}
+	return Hash(r.body), true
+}
+
 func checksum(seed uint32, b []byte) uint32 {
 	return crc32.Update(seed, crc32.MakeTable(crc32.Castagnoli), b)
 }
@@ -86,7 +103,7 @@ func (r record) appendTo(b []byte, salt uint32, off int64) []byte {
 
 // decodeHeader decodes the header at the start of b, if it is valid there.
 func decodeHeader(b []byte, salt uint32, off int64) (header, bool) {
-	if len(b) < headerSize || kind(b[4]) < kindRaw || kind(b[4]) > kindFollows {
+	if len(b) < headerSize || kind(b[4]) < kindRaw || kind(b[4]) > kindDelta {
 		return header{}, false
 	}
 	h := headerFields(b)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
@@ -31,6 +32,7 @@ type Store struct {
 	packSize int64
 	pins     pins
 	reserve  reserve
+	format   atomic.Int32
 
 	// The locks, in the order in which they are taken.
 

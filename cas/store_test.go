@@ -93,7 +93,7 @@ func TestOneOwner(t *testing.T) {
 }
 
 func TestOnlyStoresAndEmptyDirectoriesOpen(t *testing.T) {
-	for _, c := range [][2]string{{"notes.txt", "mine"}, {"format", "snapfs store 2\n"}, {"format", ""}} {
+	for _, c := range [][2]string{{"notes.txt", "mine"}, {"format", "snapfs store 3\n"}, {"format", ""}} {
 		path := t.TempDir()
 		check(os.WriteFile(filepath.Join(path, c[0]), []byte(c[1]), 0o600))
 		_, err := cas.Open(path, cas.Options{})

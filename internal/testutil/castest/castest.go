@@ -4,6 +4,8 @@ package castest
 import (
 	"context"
 	"errors"
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
@@ -14,6 +16,16 @@ import (
 func Open(tb testing.TB) *cas.Store {
 	tb.Helper()
 	return OpenAt(tb, tb.TempDir(), cas.Options{})
+}
+
+// OpenFormat1 is Open for a store of format 1.
+func OpenFormat1(tb testing.TB) *cas.Store {
+	tb.Helper()
+	dir := tb.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "format"), []byte("snapfs store 1\n"), 0o600); err != nil {
+		tb.Fatal(err)
+	}
+	return OpenAt(tb, dir, cas.Options{})
 }
 
 // OpenAt is Open with a chosen directory and options.
