@@ -26,6 +26,9 @@ import (
 // and TestMain stops it.
 type Engine struct {
 	Podman bool
+	// Networks gives Docker's containers networks and published ports. The daemon
+	// then has a network namespace of its own, which reaches nothing else.
+	Networks bool
 
 	// Host is the value for DOCKER_HOST, and API a client of it.
 	Host string
@@ -86,9 +89,14 @@ func (e *Engine) command() *exec.Cmd {
 		cmd.Env = append(os.Environ(), "CONTAINERS_CONF="+d+"/containers.conf", "TMPDIR="+d)
 		return cmd
 	}
-	return exec.Command("dockerd", "--config-file", d+"/daemon.json", "--data-root", d+"/data", "--exec-root", d+"/run",
+	cmd := exec.Command("dockerd", "--config-file", d+"/daemon.json", "--data-root", d+"/data", "--exec-root", d+"/run",
 		"--pidfile", d+"/pid", "-H", e.Host, "-G", "0", "--shutdown-timeout", "1",
-		"--iptables=false", "--ip6tables=false", "--bridge=none", "--ip-forward=false", "--ip-masq=false")
+		"--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false")
+	if e.Networks {
+		return exec.Command("unshare", append([]string{"--net", "sh", "-ec", `busybox ip link set lo up; exec "$@"`, "sh"}, cmd.Args...)...)
+	}
+	cmd.Args = append(cmd.Args, "--bridge=none")
+	return cmd
 }
 
 // Revive starts the engine again after [Engine.Kill], and waits until it answers.
