@@ -139,17 +139,27 @@ func (c *cli) scopeAdvice() {
 // off. The process then dies of the signal, as a shell expects; a second one
 // ends it at once.
 func interruptible[Request, Result any](ctx context.Context, c *cli, call api.Call[Request, Result], req Request) (Result, error) {
+	var result Result
+	err := c.untilInterrupted(ctx, func(ctx context.Context) (err error) {
+		result, err = client.Do(ctx, c.client, call, req)
+		return err
+	})
+	return result, err
+}
+
+// untilInterrupted is interruptible for any work that ends when its context does.
+func (c *cli) untilInterrupted(ctx context.Context, work func(context.Context) error) error {
 	if signal.Ignored(os.Interrupt) {
-		return client.Do(ctx, c.client, call, req)
+		return work(ctx)
 	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt)
 	defer stop()
 	context.AfterFunc(ctx, stop)
-	result, err := client.Do(ctx, c.client, call, req)
+	err := work(ctx)
 	if err == nil || ctx.Err() == nil {
-		return result, err
+		return err
 	}
 	c.console.Note("interrupted")
 	hostrun.Result{Signal: syscall.SIGINT}.PassInterrupt()
-	return result, exitStatus(128 + syscall.SIGINT)
+	return exitStatus(128 + syscall.SIGINT)
 }

@@ -51,6 +51,8 @@ func commands() []entry {
 		{"log", groupHistory, logCommand},
 		{"show", groupHistory, showCommand},
 		{"diff", groupHistory, diffCommand},
+		{"blame", groupHistory, blameCommand},
+		{"bisect", groupHistory, bisectCommand},
 		{"cat", groupHistory, catCommand},
 		{"write", groupHistory, writeCommand},
 		{"export", groupHistory, exportCommand},

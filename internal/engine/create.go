@@ -49,6 +49,8 @@ type blueprint struct {
 	name, stem string
 	// dir is where the user wants it, if anywhere. It may be relative to cwd.
 	cwd, dir api.Text
+	// trial makes it a throw-away fork.
+	trial bool
 }
 
 // origin is what a new sandbox starts from.
@@ -163,6 +165,7 @@ func (e *Engine) establish(ctx context.Context, b blueprint, start func(home str
 	}
 	// A sandbox that lies wholly in the store is complete as soon as its record is.
 	st.Setup, st.Place, st.Store, st.Incomplete = b.Setup, place, realdir.HomeAt(e.dir), !can.InStore
+	st.Trial = b.trial
 	s = e.newSandbox(reserved.name, st, nil)
 	// Commands suggested by notes name the new sandbox. Those in an error do not, since it is then gone.
 	return s, s.open(notify.Rewording(ctx, advice.Scope{Sandbox: s.name}.Complete), b.address, from.exact)

@@ -108,7 +108,7 @@ func (e *Engine) Dir() string { return e.dir }
 
 // Idle reports whether the process could leave without anyone noticing.
 func (e *Engine) Idle() bool {
-	return e.steps.Idle() && !e.gc.Busy() && !slices.ContainsFunc(e.sandboxes.all(), (*sandbox).needsOwner)
+	return e.steps.Idle() && !e.gc.Busy() && !slices.ContainsFunc(e.sandboxes.withTrials(), (*sandbox).needsOwner)
 }
 
 // ReadyToClose fails if Close would lose changes that wait for room on the disk.
@@ -139,7 +139,7 @@ func (e *Engine) Close() error {
 		e.calls.Wait()
 		_ = e.gc.SaveMounts(context.Background()) // shutDown meets any failure again
 		var errs []error
-		for _, s := range e.sandboxes.all() {
+		for _, s := range e.sandboxes.withTrials() {
 			errs = append(errs, s.shutDown())
 		}
 		err := errors.Join(append(errs, e.catalog.Close(), e.containers.Close(), e.store.Close())...)

@@ -28,7 +28,7 @@ func (r *registry) hostPath(cwd, arg api.Text) (path string, mount *sandbox, err
 		path = string(cwd) + "/" + path
 	}
 	mounts := map[string]*sandbox{}
-	for _, s := range r.all() {
+	for _, s := range r.withTrials() {
 		if s.work.IsMounted() {
 			mounts[s.rec.Path()] = s
 		}

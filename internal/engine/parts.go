@@ -43,9 +43,9 @@ func (e *Engine) connectParts() {
 	})
 }
 
-// each lists one part of every sandbox.
+// each lists one part of every sandbox, trials included.
 func each[T any](e *Engine, part func(*sandbox) T) (parts []T) {
-	for _, s := range e.sandboxes.all() {
+	for _, s := range e.sandboxes.withTrials() {
 		parts = append(parts, part(s))
 	}
 	return parts

@@ -78,7 +78,7 @@ func (p treePaths) fromOutside(cwd, arg api.Text) (string, bool) {
 		path = string(cwd) + "/" + path
 	}
 	closed := map[string]bool{p.rec.Source(): true}
-	for _, other := range p.sandboxes.all() {
+	for _, other := range p.sandboxes.withTrials() {
 		closed[other.rec.Path()] = true
 	}
 	path, err := resolve(path, func(dir string) bool { return closed[dir] })

@@ -28,14 +28,14 @@ func (e *Engine) loadSandboxes() {
 		e.load(strings.TrimPrefix(ref, record.Refs), h)
 	}
 	// Dead mounts go first: one may lie in a source that a landing writes to.
-	for _, s := range e.sandboxes.all() {
+	for _, s := range e.sandboxes.withTrials() {
 		if s.rec.State().Mounted && s.work.IsMount() {
 			if err := fusefs.ClearDead(s.rec.Path()); err != nil {
 				s.work.SetProblem("clear the dead mount", err)
 			}
 		}
 	}
-	for _, s := range e.sandboxes.all() {
+	for _, s := range e.sandboxes.withTrials() {
 		if s.unreadable == nil {
 			s.revive(e.life)
 		}
@@ -77,6 +77,10 @@ func (s *sandbox) revive(ctx context.Context) {
 	doubt := s.e.store.Doubt()
 	s.work.SetProblem("bring the sandbox back", doubt)
 	if doubt != nil {
+		return
+	}
+	if s.rec.State().Trial {
+		s.work.SetProblem("clear away the throw-away fork", discardTrial(ctx, s))
 		return
 	}
 	if s.rec.State().Incomplete {

@@ -48,8 +48,13 @@ func (r *registry) remove(s *sandbox) {
 	delete(r.byName, s.name)
 }
 
-// all lists the sandboxes by name.
+// all lists the sandboxes by name. It leaves out trials, which users neither see nor choose among.
 func (r *registry) all() []*sandbox {
+	return slices.DeleteFunc(r.withTrials(), func(s *sandbox) bool { return s.rec.State().Trial })
+}
+
+// withTrials is all, for callers that look after mounts, files and stored objects.
+func (r *registry) withTrials() []*sandbox {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return slices.SortedFunc(maps.Values(r.byName), func(a, b *sandbox) int { return strings.Compare(a.name, b.name) })

@@ -111,6 +111,9 @@ func (s *sandbox) shutDown() error {
 		return nil
 	}
 	defer s.unlock()
+	if s.rec.State().Trial {
+		return discardTrial(ctx, s)
+	}
 	defer s.work.Close()
 	err := s.e.steps.AbandonAll(ctx, s.rec)
 	if s.work.IsMounted() {

@@ -85,7 +85,11 @@ func sourceMoved(ctx context.Context, s *sandbox, base snapshot.Entry) (bool, er
 // List describes every sandbox.
 func (e *Engine) List(ctx context.Context, _ api.Empty) ([]api.Sandbox, error) {
 	return call(ctx, e, "list the sandboxes", func(context.Context) ([]api.Sandbox, error) {
-		return append([]api.Sandbox{}, each(e, (*sandbox).describe)...), nil
+		list := []api.Sandbox{}
+		for _, s := range e.sandboxes.all() {
+			list = append(list, s.describe())
+		}
+		return list, nil
 	})
 }
 

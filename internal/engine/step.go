@@ -16,6 +16,9 @@ import (
 
 // BeginStep prepares a sandbox for a tool, and opens a step.
 func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out api.Step, err error) {
+	if req.Trial != nil {
+		return beginTrial(ctx, e, req)
+	}
 	if req.Create && req.Sandbox == "" {
 		req.Sandbox, err = call(ctx, e, "make a sandbox of this project", func(ctx context.Context) (string, error) {
 			return e.createForRun(ctx, req)
@@ -24,23 +27,30 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out a
 			return out, err
 		}
 	}
-	return changing(ctx, e, "run", req.Target, func(ctx context.Context, s *sandbox) (out api.Step, err error) {
-		if err := s.work.Mount(ctx, s.rec.Path()); err != nil {
-			return out, err
-		}
-		if s.work.Can().Ledger && len(req.Command) > 0 {
-			return out, api.Errorf(api.ErrUnsupported,
-				"the sandbox %s is not a directory, so no command can run in it\nFor a database, use \"snapfs sql\".", s.name)
-		}
-		noteStaleSource(ctx, s, req)
-		var at steps.Where
-		at.Dir, _ = s.paths.inside(string(req.Cwd))
-		if at.Environment, at.Container, err = s.containers.Prepare(ctx, req.Execution, at.Dir); err != nil {
-			return out, err
-		}
-		id, err := e.steps.Begin(ctx, s.forSteps(), req, at)
-		return api.Step{ID: id, Sandbox: s.describe(), Dir: api.Text(at.Dir), Container: at.Container}, err
+	return changing(ctx, e, "run", req.Target, func(ctx context.Context, s *sandbox) (api.Step, error) {
+		return beginStep(ctx, s, req)
 	})
+}
+
+// beginStep opens a step in a sandbox that the caller has locked.
+func beginStep(ctx context.Context, s *sandbox, req api.BeginStepRequest) (out api.Step, err error) {
+	if err := s.work.Mount(ctx, s.rec.Path()); err != nil {
+		return out, err
+	}
+	if s.work.Can().Ledger && len(req.Command) > 0 {
+		return out, api.Errorf(api.ErrUnsupported,
+			"the sandbox %s is not a directory, so no command can run in it\nFor a database, use \"snapfs sql\".", s.name)
+	}
+	if req.Trial == nil {
+		noteStaleSource(ctx, s, req)
+	}
+	var at steps.Where
+	at.Dir, _ = s.paths.inside(string(req.Cwd))
+	if at.Environment, at.Container, err = s.containers.Prepare(ctx, req.Execution, at.Dir); err != nil {
+		return out, err
+	}
+	id, err := s.e.steps.Begin(ctx, s.forSteps(), req, at)
+	return api.Step{ID: id, Sandbox: s.describe(), Dir: api.Text(at.Dir), Container: at.Container}, err
 }
 
 // createForRun makes a sandbox of the project at the working directory if it has
@@ -77,6 +87,7 @@ func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (st
 
 // EndStep records an open step, whatever its outcome.
 func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Checkpoint, error) {
+	defer endTrial(ctx, trialOf(e, req.ID))
 	scope := advice.Scope{Store: e.advisedStore}
 	var s *sandbox
 	if st := e.steps.Get(req.ID); st != nil {
@@ -106,7 +117,10 @@ func (e *Engine) EndStep(ctx context.Context, req api.EndStepRequest) (api.Check
 
 // HoldStep returns when a step has ended. If ctx ends first, as it does when the
 // step's client dies, the step is recorded as incomplete.
-func (e *Engine) HoldStep(ctx context.Context, id string) { e.steps.Hold(ctx, id) }
+func (e *Engine) HoldStep(ctx context.Context, id string) {
+	defer endTrial(ctx, trialOf(e, id))
+	e.steps.Hold(ctx, id)
+}
 
 // Exec runs a command in a container that BeginStep has readied. When ctx ends,
 // or the step does, so do the command's processes.

@@ -44,6 +44,8 @@ type Record struct {
 	// Incomplete says that the sandbox is half made or half removed. It is never
 	// used, since its missing files would look like deletions.
 	Incomplete bool `json:"doomed,omitempty"`
+	// Trial marks a throw-away fork, which does not outlive the owner that made it.
+	Trial bool `json:"trial,omitempty"`
 	// Ref is the strategy's own record, if the strategy keeps the sandbox's state.
 	Ref *strategy.SandboxRef `json:"ref,omitempty"`
 	// Mounted says that the sandbox is to be mounted again after a crash.

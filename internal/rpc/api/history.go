@@ -173,6 +173,8 @@ type BeginStepRequest struct {
 	// Hold keeps the response open until the step ends. If the connection
 	// closes first, the step is recorded as incomplete.
 	Hold bool `json:"hold,omitempty"`
+	// Trial runs the tool in a throw-away fork of the sandbox. It needs Hold.
+	Trial *Trial `json:"trial,omitempty"`
 }
 
 // Step is an open step, and where its tool is to run.

@@ -29,6 +29,8 @@ func Start(e *engine.Engine, opts Options) (*Server, error) {
 		plain(api.CallTurns, e.Turns),
 		plain(api.CallShow, e.Show),
 		plain(api.CallDiff, e.Diff),
+		plain(api.CallBlame, e.Blame),
+		plain(api.CallBisect, e.Bisect),
 		holding(api.CallBeginStep, e),
 		plain(api.CallEndStep, e.EndStep),
 		plain(api.CallEnvironment, e.Environment),

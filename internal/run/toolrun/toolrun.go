@@ -16,6 +16,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/rpc/wire"
 	"github.com/snapfs-go/snapfs/internal/run/hostrun"
+	"github.com/snapfs-go/snapfs/internal/sys/mountview"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
@@ -51,6 +52,8 @@ type Request struct {
 	Foreground bool
 	// Started, unless nil, is told the process that keeps the command.
 	Started func(pid int)
+	// Passed, unless nil, is called if the command has succeeded, while its step is still open.
+	Passed func(api.Step) error
 
 	Timeout           time.Duration
 	RollbackOnFailure bool
@@ -77,7 +80,10 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 		return Result{}, err
 	}
 	req.Environ, req.Step.Execution = req.Env, &req.Execution
-	step, err := steps.BeginStep(ctx, req.Step)
+	if req.Step.Trial != nil {
+		req.Step.NoStep, req.Step.Hold = true, true
+	}
+	step, err := beginInSight(ctx, steps, req.Step)
 	if err != nil {
 		return Result{}, err
 	}
@@ -94,6 +100,9 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 		notify.Notef(ctx, "the command was ended after its time-out of %s", req.Timeout)
 	}
 	noteLeftover(ctx, result.Leftover)
+	if result.ExitCode == 0 && ctx.Err() == nil && req.Passed != nil {
+		err = req.Passed(step)
+	}
 	if req.Step.NoStep {
 		if step.ID != "" {
 			// An owner that has gone no longer counts the command as running either.
@@ -107,10 +116,28 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 	return result, errors.Join(err, endErr)
 }
 
+// beginInSight opens the step, and makes sure that this process sees a trial's fork.
+// Inside a run it may not, since on some systems no later mount reaches a run's
+// namespace. The fork is then a copy.
+func beginInSight(ctx context.Context, steps Stepper, req api.BeginStepRequest) (api.Step, error) {
+	step, err := steps.BeginStep(ctx, req)
+	if err != nil || req.Trial == nil || step.Container != "" || mountview.Sees(step.Sandbox) {
+		return step, err
+	}
+	if _, err := steps.EndStep(ctx, api.EndStepRequest{ID: step.ID}); err != nil {
+		return step, err
+	}
+	req.Trial = new(*req.Trial)
+	req.Trial.Copy = true
+	return steps.BeginStep(ctx, req)
+}
+
 func (req Request) validate() error {
 	switch {
 	case len(req.Step.Command) == 0:
 		return api.Errorf(api.ErrInvalid, "there is no command to run")
+	case req.Step.Trial != nil && req.RollbackOnFailure:
+		return api.Errorf(api.ErrInvalid, "a throw-away copy keeps no change, so leave out --rollback-on-failure")
 	case req.Step.NoStep && req.RollbackOnFailure:
 		return api.Errorf(api.ErrInvalid, "--rollback-on-failure needs a step to roll back; leave out --no-step")
 	case len(req.AllowWrite) > 0 && !req.Confine:
@@ -140,6 +167,7 @@ func (req Request) onHost(step api.Step) hostrun.Spec {
 		Mounted: step.Sandbox.Strategy == "snapshot" || step.Sandbox.Strategy == "overlay",
 		Stdin:   req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr,
 		Timeout: req.Timeout, Foreground: req.Foreground, Started: req.Started,
+		EndLeftover: req.Step.Trial != nil,
 	}
 	containAgent(&spec)
 	// A worktree's .git leads into the source's, which a remap would hide.

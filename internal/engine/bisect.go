@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/snapfs-go/snapfs/changeset"
+	"github.com/snapfs-go/snapfs/internal/engine/bisect"
+	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/snapshot"
+)
+
+// Bisect says where to run a command next, or names the first checkpoint at which it fails.
+func (e *Engine) Bisect(ctx context.Context, req api.BisectRequest) (api.Bisection, error) {
+	return reading(ctx, e, "bisect", req.Target, func(ctx context.Context, s *sandbox) (api.Bisection, error) {
+		if err := s.work.RequireHistory("bisect"); err != nil {
+			return api.Bisection{}, err
+		}
+		states, err := statesToBisect(ctx, s, req)
+		if err != nil {
+			return api.Bisection{}, err
+		}
+		decision, err := bisect.Decide(states, req.Runs)
+		if err != nil || !decision.Found {
+			return api.Bisection{Next: decision.Rev(), Left: decision.Left}, err
+		}
+		if decision.Number == bisect.Present {
+			return api.Bisection{}, api.Errorf(api.ErrFailed, "the command passes at the newest checkpoint, and fails with the changes that none holds yet\n"+
+				"\"snapfs diff %d\" shows them.", s.rec.Head().Number)
+		}
+		c, err := s.history.At(decision.Rev())
+		if err != nil {
+			return api.Bisection{}, err
+		}
+		first := s.history.Describe(c)
+		first.Summary = s.history.Summary(ctx, c)
+		return api.Bisection{First: &first, Left: decision.Left}, nil
+	})
+}
+
+// statesToBisect lists the good state, and each later one up to the bad state that
+// differs from the one before. The others cannot be the first to fail.
+func statesToBisect(ctx context.Context, s *sandbox, req api.BisectRequest) ([]bisect.State, error) {
+	good, err := s.history.At(cmp.Or(req.Good, "0"))
+	if err != nil {
+		return nil, err
+	}
+	bad := s.rec.Head()
+	if req.Bad != "" {
+		if bad, err = s.history.At(req.Bad); err != nil {
+			return nil, err
+		}
+		if bad.Number <= good.Number {
+			return nil, api.Errorf(api.ErrInvalid, "the good checkpoint, %d, must come before the bad one, %d", good.Number, bad.Number)
+		}
+	}
+	later, err := s.rec.Between(good, bad)
+	if err != nil {
+		return nil, err
+	}
+	isPruned := s.rec.State().IsPruned
+	states := []bisect.State{{Number: good.Number, Lost: isPruned(good)}}
+	previous := good
+	for _, c := range later {
+		// A checkpoint that gc spared may hold the files of one that it gave up.
+		if !sameFiles(previous, c) || isPruned(previous) && !isPruned(c) {
+			states = append(states, bisect.State{Number: c.Number, Lost: isPruned(c)})
+		}
+		previous = c
+	}
+	if req.Bad != "" {
+		return states, nil
+	}
+	// The first run settles whether the present counts, whatever happens in the sandbox afterwards.
+	withPresent := slices.ContainsFunc(req.Runs, func(run api.BisectRun) bool { return run.At == "" })
+	if len(req.Runs) == 0 {
+		withPresent, err = hasUnsaved(ctx, s, bad)
+	}
+	if withPresent {
+		states = append(states, bisect.State{Number: bisect.Present})
+	}
+	return states, err
+}
+
+func sameFiles(a, b *snapshot.Checkpoint) bool {
+	return a.Tree.Content == b.Tree.Content && slices.Equal(snapshot.ContainerTrees(a.Containers), snapshot.ContainerTrees(b.Containers))
+}
+
+// hasUnsaved reports whether the sandbox or one of its containers has changed since head.
+func hasUnsaved(ctx context.Context, s *sandbox, head *snapshot.Checkpoint) (bool, error) {
+	states, err := s.containersAt(ctx, "")
+	if err != nil {
+		return false, err
+	}
+	if keys, err := containers.Differing(s.rec.Trees, head.Containers, states); err != nil || len(keys) > 0 {
+		return len(keys) > 0, err
+	}
+	present, err := s.work.Present(ctx)
+	if err != nil {
+		return false, err
+	}
+	return changeset.Differs(ctx, s.rec.Trees, head.Tree, present, nil)
+}
