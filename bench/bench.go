@@ -47,18 +47,20 @@ type Effort struct {
 	// Files is the size of a generated project, and Large that of a large file.
 	Files int
 	Large int64
+	// Checkpoints is the length of a long history.
+	Checkpoints int
 	// Idle is how long a daemon rests before its memory is read.
 	Idle time.Duration
 }
 
 // Quick is a run of about a minute.
 func Quick() Effort {
-	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Idle: 3 * time.Second}
+	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Checkpoints: 2000, Idle: 3 * time.Second}
 }
 
 // Full is the run for which the targets are set.
 func Full() Effort {
-	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Idle: 5 * time.Second}
+	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Checkpoints: 10000, Idle: 5 * time.Second}
 }
 
 // row is a group of measurements that share their set-up.
@@ -86,6 +88,7 @@ func allRows() []row {
 		{name: "container", about: "a step in a container, beside docker commit", run: (*lab).container},
 		{name: "build", about: "go build, with sources and cache in the mount", run: (*lab).goBuild, slow: true},
 		{name: "npm", about: "npm install", run: (*lab).npmInstall, slow: true},
+		{name: "blame", about: "blame in a long history, beside git blame", run: (*lab).blame, slow: true},
 		{name: "huge", about: "mounting 250,000 files and 3 GB of ignored ones", run: (*lab).huge, slow: true},
 	}
 }

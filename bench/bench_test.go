@@ -30,7 +30,7 @@ func must(tb testing.TB, err error) {
 func tiny(w *clitest.World, rows ...string) Options {
 	return Options{
 		Program: w.Sh("command -v snapfs"), Scratch: w.Outside, Rows: rows,
-		Effort: Effort{Rounds: 1, Least: 1, Files: 20, Large: chunkSize},
+		Effort: Effort{Rounds: 1, Least: 1, Files: 20, Large: chunkSize, Checkpoints: blameEvery + 2},
 	}
 }
 
@@ -48,7 +48,7 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		w := clitest.New(t)
 		must(t, generate(t.Context(), w.Source, 20, 100))
 		w.Sh(`cd "$P"; ln -s nowhere link; echo 'file10*' >.gitignore; echo 'gitdir: /nowhere' >.git; mkfifo pipe; cp -a "$P" "$WORK/before"`)
-		opts := tiny(w, "history", "linked", "mount", "memory", "large", "read", "write", "hook", "container")
+		opts := tiny(w, "history", "linked", "mount", "memory", "large", "read", "write", "hook", "container", "blame")
 		opts.Project = w.Source
 		found, err := Run(t.Context(), opts)
 		must(t, err)

@@ -11,6 +11,7 @@ const (
 	bySnapfs      = "snapfs"
 	byGit         = "shadow git"
 	byGitTrees    = "shadow git, write-tree"
+	byGitBlame    = "git blame"
 	byBtrfs       = "btrfs"
 	byCopy        = "cp -a"
 	byRestic      = "restic"
@@ -32,6 +33,7 @@ const (
 	workDiff       = "diff"
 	workRestore    = "restore"
 	workFork       = "fork"
+	workBlame      = "blame"
 	workLinked     = "checkpoint, linked"
 	workVersion    = "version"
 	workRun        = "run -- true"
@@ -104,6 +106,8 @@ func (r *Report) judge() []Verdict {
 	}
 	atMost(workOneByte, 2, bySmallFile)
 	under(workGrowth, 256<<10)
+	faster(workBlame+first, Whole, 1, byGitBlame)
+	faster(workBlame+warm, Whole, 1, byGitBlame)
 	faster(workFork, Whole, 50, byCopy)
 	atMost(workVersion, 4, byEmpty)
 	atMost(workRun, 10, byEmpty)

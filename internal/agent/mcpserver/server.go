@@ -54,6 +54,7 @@ func New(c client.Client, locating api.HookRequest) *mcp.Server {
 		Description: "Reverse the changes of one checkpoint and keep all later work. If later work conflicts, nothing is changed."})
 	add(out, s, s.fork, &mcp.Tool{Name: "fork", Annotations: adds,
 		Description: "Make an independent, writable copy of the project at once, to try something in, and return its directory."})
+	s.addFinders(out)
 	return out
 }
 
