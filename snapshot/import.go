@@ -32,6 +32,9 @@ type ImportOptions struct {
 	GitDir string
 	// Progress is told the totals so far, one call at a time.
 	Progress func(files, bytes int64)
+	// Watcher, if set, spares the import a look at what has not changed. It must have
+	// followed the import that gave Previous, with the same Skip, or know nothing.
+	Watcher Watcher
 }
 
 // Imported is the result of [Store.Import].
@@ -43,6 +46,9 @@ type Imported struct {
 	Read     int64 // regular files that were opened, not taken from Previous
 	// DotGits are the paths whose last name is .git, in order.
 	DotGits []string
+	// Partial says that a [Watcher] spared the import some paths. Files and DotGits
+	// then leave those out.
+	Partial bool
 }
 
 // Warning names a path that was not handled in full, and why.
@@ -66,15 +72,31 @@ func SortWarnings(warnings []Warning) []Warning {
 //
 // If nothing changed since opts.Previous, the root is == and nothing is stored.
 func (s *Store) Import(ctx context.Context, dir string, opts ImportOptions) (Imported, error) {
-	im := &importer{ctx: ctx, store: s, opts: opts, pool: fanout.New(fanout.DiskWorkers())}
-	started := dirfd.Now()
+	if opts.Watcher == nil {
+		opts.Watcher = noWatcher{}
+	}
+	im := s.newImporter(ctx, opts)
 	root, err := im.run(dir)
+	if err == nil && im.partial.Load() && im.links.unexplained {
+		// The file's older name may be one that was passed over: no watch reports a new link there.
+		opts.Watcher.Distrust("a hard link was made")
+		opts.Previous, opts.PreviousTime = root, im.started
+		im = s.newImporter(ctx, opts)
+		root, err = im.run(dir)
+	}
 	if err != nil {
 		return Imported{}, fmt.Errorf("import %s: %w", dir, err)
 	}
 	im.report()
 	slices.Sort(im.dotGits)
-	return Imported{root, started, SortWarnings(im.warnings), im.files.Load(), im.read.Load(), slices.Compact(im.dotGits)}, nil
+	return Imported{
+		Root: root, Started: im.started, Warnings: SortWarnings(im.warnings), Files: im.files.Load(), Read: im.read.Load(),
+		DotGits: slices.Compact(im.dotGits), Partial: im.partial.Load(),
+	}, nil
+}
+
+func (s *Store) newImporter(ctx context.Context, opts ImportOptions) *importer {
+	return &importer{ctx: ctx, store: s, opts: opts, pool: fanout.New(fanout.DiskWorkers()), started: dirfd.Now()}
 }
 
 type importer struct {
@@ -85,6 +107,10 @@ type importer struct {
 	mounts map[string]string // types by path
 	inodes inodeMap
 	links  linkTable
+
+	started time.Time
+	// partial says that some directory was not listed.
+	partial atomic.Bool
 
 	files, bytes, read atomic.Int64
 	reporting          sync.Mutex // keeps calls of Progress apart
@@ -111,14 +137,20 @@ func (im *importer) run(dir string) (Entry, error) {
 		return Entry{}, err
 	}
 	im.inodes.home = dirfd.Device(&st)
+	im.opts.Watcher.Begin()
+	im.revisitMounts()
 	root, err := im.walk(&sourceDir{fd: fd, dev: dirfd.Device(&st), local: fd.Local(), since: im.opts.PreviousTime}, im.entryOf("", &st), im.opts.Previous)
 	if err = errors.Join(err, im.ctx.Err()); err != nil {
 		return Entry{}, err
 	}
+	im.revisitMounts()
+	im.opts.Watcher.End()
 	return im.settleLinks(root)
 }
 
+// warn also has the next import look at path, and so warn again if need be.
 func (im *importer) warn(path, reason string) {
+	im.opts.Watcher.Revisit(path)
 	im.mu.Lock()
 	defer im.mu.Unlock()
 	im.warnings = append(im.warnings, Warning{path, reason})

@@ -99,6 +99,8 @@ func (im *importer) readSteady(dir *sourceDir, old Entry, stamp func(dirfd.FD) s
 		d := *dir
 		d.since, since = since, dirfd.Now()
 		before := stamp(dir.fd)
+		// What is read must be at least as new as the stamp, and as all that was read before.
+		im.opts.Watcher.Fence()
 		e, err := read(&d, old)
 		if err != nil || stamp(dir.fd) == before {
 			return e, err

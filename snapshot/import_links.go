@@ -16,6 +16,9 @@ type linkTable struct {
 
 	mu    sync.Mutex // guards names
 	names []linkName
+
+	// unexplained says that some file has only new names, and more links than those.
+	unexplained bool
 }
 
 // linkName is one name of a file that has several. It is small, since a
@@ -25,14 +28,17 @@ type linkName struct {
 	name    string
 	ino     uint64
 	digest  uint64 // of all that the names of one file must agree in
+	links   uint32
 	guessed bool
+	// isNew says that the name did not stand for this file in the previous import.
+	isNew bool
 }
 
 func (a linkName) comparePath(b linkName) int {
 	return cmp.Or(strings.Compare(a.dir.path, b.dir.path), strings.Compare(a.name, b.name))
 }
 
-func (t *linkTable) note(d *sourceDir, e, old *Entry) {
+func (t *linkTable) note(d *sourceDir, e, old *Entry, links uint64) {
 	file := *e
 	file.Name = ""
 	if old.Link == e.Ino {
@@ -40,7 +46,10 @@ func (t *linkTable) note(d *sourceDir, e, old *Entry) {
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.names = append(t.names, linkName{d, e.Name, e.Ino, maphash.Comparable(digestSeed, file), e.Link != 0})
+	t.names = append(t.names, linkName{
+		dir: d, name: e.Name, ino: e.Ino, digest: maphash.Comparable(digestSeed, file),
+		links: uint32(links), guessed: e.Link != 0, isNew: old.Ino != e.Ino,
+	})
 }
 
 func (im *importer) settleLinks(root Entry) (Entry, error) {
@@ -53,6 +62,9 @@ func (im *importer) settleLinks(root Entry) (Entry, error) {
 		n, agree := 1, true
 		for ; n < len(names) && names[n].ino == names[0].ino; n++ {
 			agree = agree && names[n].digest == names[0].digest
+		}
+		if n < int(names[0].links) && !slices.ContainsFunc(names[:n], func(name linkName) bool { return !name.isNew }) {
+			im.links.unexplained = true
 		}
 		for _, name := range names[:n] {
 			if !agree {

@@ -61,10 +61,9 @@ type sourceDir struct {
 
 // walk completes e, the entry of d. It stores only what differs from old.
 func (im *importer) walk(d *sourceDir, e, old Entry) (Entry, error) {
-	names, err := d.fd.Names()
-	if err != nil {
-		return e, fromSource(err)
-	}
+	changed, known := im.opts.Watcher.Enter(d.path, d.fd, d.dev, e.Ino, d.local)
+	im.revisitIfRecent(d, "", &e)
+	var err error
 	if e.Xattrs = old.Xattrs; !im.unchanged(d, &e, &old) {
 		if e.Xattrs, err = ReadXattrs(d.fd); err != nil {
 			return e, fromSource(err)
@@ -72,6 +71,18 @@ func (im *importer) walk(d *sourceDir, e, old Entry) (Entry, error) {
 	}
 	if old.IsDir() {
 		e.Content, e.Subdirs, e.HasLinks = old.Content, old.Subdirs, old.HasLinks
+	}
+	if known && old.IsDir() && old.Ino == e.Ino {
+		// If the old entries cannot be read, the listing below deals with that.
+		if olds, err := im.lookUp(old, changed); err == nil {
+			im.partial.Store(true)
+			err = im.update(d, &e, changed, olds, nil, true)
+			return e, err
+		}
+	}
+	names, err := d.fd.Names()
+	if err != nil {
+		return e, fromSource(err)
 	}
 	before := dirCursor{store: im.store}
 	before.leaves, before.err = im.store.leaves(old)
@@ -97,27 +108,34 @@ func (im *importer) children(d *sourceDir, dir *Entry, names []string, before *d
 		if before.err != nil {
 			return nil
 		}
-		changed := make([]*Entry, len(batch))
-		err := im.pool.Each(len(batch), func(i int) error {
-			e, err := im.child(d, batch[i], olds[i])
-			if e != *olds[i] {
-				changed[i] = new(e)
-			}
-			return err
-		})
-		if err != nil {
-			return err
-		}
-		for _, e := range changed {
-			if e != nil {
-				edits = append(edits, *e)
-			}
-		}
-		if *dir, err = (&dirBuilder{store: im.store}).edit(*dir, edits); err != nil {
+		if err := im.update(d, dir, batch, olds, edits, false); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// update reads names, whose entries were olds, and puts what differs in dir together
+// with edits. hot is as in [dirBuilder].
+func (im *importer) update(d *sourceDir, dir *Entry, names []string, olds []*Entry, edits []Entry, hot bool) error {
+	changed := make([]*Entry, len(names))
+	err := im.pool.Each(len(names), func(i int) error {
+		e, err := im.child(d, names[i], olds[i])
+		if e != *olds[i] {
+			changed[i] = new(e)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range changed {
+		if e != nil {
+			edits = append(edits, *e)
+		}
+	}
+	*dir, err = (&dirBuilder{store: im.store, hot: hot}).edit(*dir, edits)
+	return err
 }
 
 // pairUp finds the old entry of each name, and the removals of those between.
@@ -209,8 +227,11 @@ func (im *importer) attempt(d *sourceDir, name string, old *Entry, last bool) (e
 		return e, unreadableError{ErrInvalid}
 	}
 	if st.Nlink > 1 {
-		im.links.note(d, &e, old)
+		im.links.note(d, &e, old, uint64(st.Nlink)) //nolint:unconvert // Its width differs between systems.
+		// A write through another of its names is not reported for this one.
+		im.opts.Watcher.Revisit(Join(d.path, name))
 	}
+	im.revisitIfRecent(d, name, &e)
 	im.count(&e)
 	return e, nil
 }

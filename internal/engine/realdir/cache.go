@@ -90,9 +90,11 @@ func (l *Locked) Doubt(f record.Filter, paths []string) (err error) {
 			edits[path] = file
 		}
 	}
-	if last.Root, err = d.trees.Edit(last.Root, edits); err != nil {
+	before := last.Root
+	if last.Root, err = d.trees.Edit(before, edits); err != nil {
 		return err
 	}
+	d.Watches.revisit(ref, paths, before, last.Root)
 	return record.PutJSON(d.store, ref, last)
 }
 
@@ -120,6 +122,7 @@ func (d *Dirs) CachedTree(h cas.Hash) (snapshot.Entry, error) {
 // DropCache forgets an import cache, so that the next import reads every file.
 func (d *Dirs) DropCache(ref string) error {
 	d.checked.Delete(ref)
+	d.Watches.drop(ref)
 	return d.store.DeleteRef(ref)
 }
 

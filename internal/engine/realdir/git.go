@@ -29,6 +29,15 @@ type sourceGit struct {
 // LockSource is [Dirs.Lock] for the source of the sandbox at home. If the source's
 // repository lies outside it, that is locked, imported and changed with it.
 func (d *Dirs) LockSource(ctx context.Context, set record.Setup, home string) (*Locked, error) {
+	l, err := d.lockWithGit(ctx, set, home)
+	if err != nil {
+		return nil, err
+	}
+	l.isSource = true
+	return l, nil
+}
+
+func (d *Dirs) lockWithGit(ctx context.Context, set record.Setup, home string) (*Locked, error) {
 	source := string(set.Source)
 	if !set.OwnGit || source == "" {
 		return d.Lock(ctx, source)

@@ -2,6 +2,7 @@ package realdir
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -9,7 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/git/ignore"
 	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
@@ -51,18 +51,7 @@ func (l *Locked) importReal(ctx context.Context, f record.Filter) (got snapshot.
 	losses, sizeBefore := d.store.Losses(), d.store.Size()
 	ref := l.cacheRef(f)
 	last := d.wholeCache(ctx, l.dir, ref, losses)
-	skip := d.Skip(l.dir, f)
-	if f.SkipsIgnoredDirs() {
-		skip = orIgnoredDirs(skip, l.dir)
-	}
-	if l.gitDir != "" {
-		skip = l.orUnneeded(skip)
-	}
-	progress, stop := startProgress(ctx, l.dir, last.Files, skip)
-	got, err = d.trees.Import(ctx, l.dir, snapshot.ImportOptions{
-		Previous: last.Root, PreviousTime: last.Started, Skip: skip, GitDir: l.gitDir, Progress: progress,
-	})
-	stop()
+	got, err = l.read(ctx, f, last, losses)
 	if err != nil {
 		return got, err
 	}
@@ -76,7 +65,77 @@ func (l *Locked) importReal(ctx context.Context, f record.Filter) (got snapshot.
 	if last.Root.Exists() {
 		return got, nil
 	}
+	if l.isSource && !f.SkipsIgnoredDirs() && time.Since(got.Started) > longImport {
+		noteLargestIgnored(ctx, d.trees, l.dir, got.Root)
+	}
 	return got, d.host.Imported(d.store.Size() - sizeBefore)
+}
+
+// read imports the directory on top of its last import.
+func (l *Locked) read(ctx context.Context, f record.Filter, last cache, losses uint64) (snapshot.Imported, error) {
+	d := l.dirs
+	opts := snapshot.ImportOptions{Previous: last.Root, PreviousTime: last.Started, Skip: d.Skip(l.dir, f), GitDir: l.gitDir}
+	w := d.Watches.begin(l.cacheRef(f), l.dir, f, basis{root: last.Root, gitDir: l.gitDir, skipped: l.describeSkip(f), losses: losses})
+	if w != nil {
+		opts.Watcher = w.tree
+	}
+	if f.SkipsIgnoredDirs() {
+		opts.Skip = orIgnoredDirs(opts.Skip, w.ignoredDirs(l.dir))
+	}
+	if l.gitDir != "" {
+		opts.Skip = l.orUnneeded(opts.Skip)
+	}
+	progress, stop := startProgress(ctx, l.dir, last.Files, opts.Skip)
+	defer stop()
+	opts.Progress = progress
+	got, err := d.trees.Import(ctx, l.dir, opts)
+	if err == nil && got.Partial {
+		got.Files = max(got.Files, last.Files)
+		got.DotGits, err = d.withRemaining(got.DotGits, rawtext.Strings(last.DotGits), got.Root)
+	}
+	if err != nil {
+		return got, err
+	}
+	d.Watches.end(w, got.Root)
+	return got, nil
+}
+
+// withRemaining adds to paths those of earlier that tree still has, and sorts them.
+func (d *Dirs) withRemaining(paths, earlier []string, tree snapshot.Entry) ([]string, error) {
+	for _, path := range earlier {
+		e, err := d.trees.Find(tree, path)
+		if err != nil {
+			return nil, err
+		}
+		if e.Visible() {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths), nil
+}
+
+// describeSkip returns a text that changes with what an import leaves unread, git's
+// ignore rules aside.
+func (l *Locked) describeSkip(f record.Filter) string {
+	text := fmt.Sprintf("%q %q", f.Exclude, l.dirs.oursIn(l.dir))
+	if l.gitDir == "" {
+		return text
+	}
+	return text + fmt.Sprintf(" %q %q", l.git.layout.Worktree, l.dirs.oursIn(l.gitDir))
+}
+
+// oursIn lists, in order, the paths in dir of the store and of sandboxes outside that.
+func (d *Dirs) oursIn(dir string) (paths []string) {
+	store, _ := abspath.Below(dir, d.storeDir)
+	for _, place := range append(d.host.Places(), d.storeDir) {
+		rel, ok := abspath.Below(dir, place)
+		if ok && rel != "" && (store == "" || !strings.HasPrefix(rel, store+"/")) {
+			paths = append(paths, rel)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // Skip says what every import of dir leaves unread: the store, the directories
@@ -98,9 +157,8 @@ func (d *Dirs) Skip(dir string, f record.Filter) func(path string, isDir bool) b
 	}
 }
 
-// orIgnoredDirs extends skip to the directories in dir that git ignores.
-func orIgnoredDirs(skip skipFunc, dir string) skipFunc {
-	ignored := changeset.IgnoredDirs(dir)
+// orIgnoredDirs extends skip to the directories that are ignored.
+func orIgnoredDirs(skip skipFunc, ignored func(path string) bool) skipFunc {
 	return func(path string, isDir bool) bool { return skip != nil && skip(path, isDir) || isDir && ignored(path) }
 }
 

@@ -47,6 +47,7 @@ func (l *Locked) Land(ctx context.Context, rec *record.Handle, change record.Lan
 		return fmt.Errorf("%w\nThe next command will try to complete it", err)
 	}
 	if moved, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(err, dirwrite.ErrMoved) {
+		l.dirs.Watches.Distrust(l.dir, "a file was not as it had been imported")
 		err = errors.Join(err, l.dirs.doubtPlan(ref, change.Plan(), moved.Path))
 	}
 	if err != nil {

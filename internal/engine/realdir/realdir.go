@@ -15,6 +15,7 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwatch"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -31,6 +32,8 @@ type Host struct {
 	Whole func(context.Context, snapshot.Entry) error
 	// Imported is told how many bytes the first import of a directory has stored.
 	Imported func(bytes int64) error
+	// Watcher tells imports what has changed. Without one, each walks its directory.
+	Watcher *dirwatch.Watcher
 }
 
 // Dirs is the real directories of one store. It is safe for concurrent use.
@@ -44,11 +47,13 @@ type Dirs struct {
 	checked sync.Map
 
 	locks Locks
+	// Watches keeps imports from walking.
+	Watches *Watches
 }
 
 // New returns the real directories of the store at storeDir.
 func New(storeDir string, store *cas.Store, trees *snapshot.Store, host Host) *Dirs {
-	return &Dirs{storeDir: storeDir, store: store, trees: trees, host: host}
+	return &Dirs{storeDir: storeDir, store: store, trees: trees, host: host, Watches: newWatches(host.Watcher, store, trees)}
 }
 
 // Locked is the right to import and change one directory. It keeps the engine's
@@ -61,6 +66,8 @@ type Locked struct {
 	gitDir string
 	// git is set if imports give, and landings take, a sandbox's view of the directory.
 	git *sourceGit
+	// isSource says that the directory is a user's, and not one that a driver made.
+	isSource bool
 	// Unlock releases the directory.
 	Unlock func()
 }

@@ -66,6 +66,7 @@ func (d *directory) detach(ctx context.Context) error {
 		return err
 	}
 	defer dir.Unlock()
+	d.dirs.Watches.Forget(d.rec.Path())
 	wasMounted, err := d.unmount(ctx)
 	// Without a head the record could not be read, and must not be written.
 	if err != nil || !wasMounted || !d.rec.State().Made || d.rec.Head() == nil {

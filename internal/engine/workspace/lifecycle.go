@@ -170,6 +170,7 @@ func (w *Workspace) Uncommitted(ctx context.Context) (paths []string, err error)
 		}
 		return paths, err
 	}
+	w.WalkNext("rm")
 	present, err := w.Present(ctx)
 	if err != nil {
 		return nil, err

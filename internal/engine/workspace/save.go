@@ -43,6 +43,12 @@ func (w *Workspace) FlushMappings(ctx context.Context) {
 	}
 }
 
+// WalkNext has the next read of a real directory look at every file, for a command
+// that must not miss what its watches report late.
+func (w *Workspace) WalkNext(command string) {
+	w.env.Dirs.Watches.Distrust(w.rec.Path(), command+" always walks")
+}
+
 // save is Save. If extend is not nil, it may add to the history in the same update.
 func (w *Workspace) save(ctx context.Context, extend func(*record.State) error) (snapshot.Entry, error) {
 	if !w.can.OnDisk && (!w.can.SelfManaged || w.rec.Path() == "") {
