@@ -8,50 +8,81 @@ import (
 
 // hook times the two hooks that an agent calls around a tool, but not the tool.
 func (l *lab) hook(ctx context.Context) error {
-	dir, err := l.copyOf(ctx, l.project)
+	projects, err := l.wholeAndTenfold(ctx)
 	if err != nil {
 		return err
 	}
-	s := l.newStore()
-	s.shell.dir = dir
-	e, calls := newEditor(dir, l.project), 0
-	send := func(event string) (seconds float64, err error) {
-		payload, _ := json.Marshal(map[string]any{ // strings always encode
-			"session_id": "bench", "cwd": dir, "hook_event_name": event, "tool_use_id": fmt.Sprint("call", calls),
-			"tool_name": "Bash", "tool_input": map[string]string{"command": "edit"},
-		})
-		sh := s.shell
-		sh.stdin = string(payload)
-		return stopwatch(sh.job(ctx, "hook", "claude", "--deadline", "10m"))
-	}
-	call := func() (before, after float64, err error) {
-		calls++
-		if before, err = send("PreToolUse"); err == nil {
-			err = e.edit()
+	var entrants []entrant
+	var agents []*agent
+	for _, p := range projects {
+		a, err := l.newAgent(ctx, p)
+		if err != nil {
+			return err
 		}
-		if err == nil {
-			after, err = send("PostToolUse")
+		agents = append(agents, a)
+		entrants = append(entrants, entrant{name: bySnapfs, least: l.Effort.Rounds / 5, turn: func() error {
+			before, after, err := a.call(ctx)
+			l.report.add(Key{workHook, bySnapfs, p.size}, unitSeconds, after)
+			l.report.add(Key{workHook, byBothHooks, p.size}, unitSeconds, before+after)
+			return err
+		}})
+		git, err := l.gitKeeper(ctx, p)
+		if err != nil {
+			l.skip(byGit, err)
+			continue
 		}
-		return before, after, err
-	}
-	// The first call imports the project.
-	if _, _, err := call(); err != nil {
-		return err
-	}
-	entrants := []entrant{{name: bySnapfs, turn: func() error {
-		before, after, err := call()
-		l.report.add(Key{Work: workHook, Contestant: bySnapfs}, unitSeconds, after)
-		l.report.add(Key{Work: workHook, Contestant: byBothHooks}, unitSeconds, before+after)
-		return err
-	}}}
-	if git, err := l.gitKeeper(ctx, l.project); err != nil {
-		l.skip(byGit, err)
-	} else {
-		entrants = append(entrants, l.afterEdit(newEditor(git.dir, l.project).edit, Key{Work: workHook, Contestant: byGit}, git.checkpoint))
+		entrants = append(entrants, l.afterEdit(newEditor(git.dir, p).edit, Key{workHook, byGit, p.size}, git.checkpoint))
 	}
 	if err := l.race(ctx, entrants...); err != nil {
 		return err
 	}
 	// A hook succeeds whatever happens, so only the log shows that it did its work.
-	return s.checkSteps(ctx, calls)
+	for _, a := range agents {
+		if err := a.store.checkSteps(ctx, a.calls); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// agent edits a copy of a project in place, and reports that as Claude Code does.
+type agent struct {
+	store  store
+	editor *editor
+	calls  int
+}
+
+// newAgent also makes the first call, which imports the project.
+func (l *lab) newAgent(ctx context.Context, p project) (*agent, error) {
+	dir, err := l.copyOf(ctx, p)
+	if err != nil {
+		return nil, err
+	}
+	a := &agent{store: l.newStore(), editor: newEditor(dir, p)}
+	a.store.shell.dir = dir
+	_, _, err = a.call(ctx)
+	return a, err
+}
+
+// call makes one tool call, and returns the seconds that each of its hooks took.
+func (a *agent) call(ctx context.Context) (before, after float64, err error) {
+	a.calls++
+	if before, err = a.send(ctx, "PreToolUse"); err != nil {
+		return 0, 0, err
+	}
+	if err := a.editor.edit(); err != nil {
+		return 0, 0, err
+	}
+	after, err = a.send(ctx, "PostToolUse")
+	return before, after, err
+}
+
+func (a *agent) send(ctx context.Context, event string) (seconds float64, err error) {
+	payload, _ := json.Marshal(map[string]any{ // strings always encode
+		"session_id": "bench", "cwd": a.editor.dir, "hook_event_name": event, "tool_use_id": fmt.Sprint("call", a.calls),
+		"tool_name": "Bash", "tool_input": map[string]string{"command": "edit"},
+	})
+	sh := a.store.shell
+	sh.stdin = string(payload)
+	return stopwatch(sh.job(ctx, "hook", "claude", "--deadline", "10m"))
 }

@@ -77,6 +77,7 @@ func Examine(ctx context.Context, p Patient) Findings {
 		{"mounts", mounts, "a mount's daemon is stuck or stopped: continue it, or end it"},
 		{"daemon", p.daemon, "end the daemon, whose pid is in the store's daemon.log; the next command starts another"},
 		{"hooks", p.hooks, ""},
+		{"watches", p.watches, ""},
 	}
 	ctx, cancel := context.WithTimeout(ctx, 2*patience)
 	defer cancel()

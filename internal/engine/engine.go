@@ -28,6 +28,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/engine/steps"
 	"github.com/snapfs-go/snapfs/internal/engine/workspace"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/dirwatch"
 	"github.com/snapfs-go/snapfs/internal/ui/advice"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -59,6 +60,8 @@ type Engine struct {
 	sandboxes  *registry
 	catalog    *workspace.Catalog
 	dirs       *realdir.Dirs
+	watcher    *dirwatch.Watcher
+	escapes    escapeFinder
 	gc         *gc.Collector
 	steps      *steps.Table
 	containers *containers.Engines
@@ -95,11 +98,13 @@ func Open(dir string, opts Options) (*Engine, error) {
 	e := &Engine{
 		dir: dir, advisedStore: advice.StoreUnlessDefault(dir), opts: opts, store: store, trees: snapshot.NewStore(store),
 		budget: fusefs.NewBudget(dirtyBudget), sandboxes: newRegistry(dir), catalog: workspace.NewCatalog(dir),
+		watcher: dirwatch.New(0),
 	}
 	e.life, e.end = context.WithCancel(context.Background())
 	e.connectParts()
 	e.loadSandboxes()
 	e.calls.Go(func() { e.gc.Run(e.life) })
+	e.calls.Go(func() { e.dirs.Watches.Run(e.life) })
 	return e, nil
 }
 
@@ -108,8 +113,12 @@ func (e *Engine) Dir() string { return e.dir }
 
 // Idle reports whether the process could leave without anyone noticing.
 func (e *Engine) Idle() bool {
-	return e.steps.Idle() && !e.gc.Busy() && !slices.ContainsFunc(e.sandboxes.withTrials(), (*sandbox).needsOwner)
+	return e.steps.Idle() && !e.gc.Busy() && !e.dirs.Watches.Needed() &&
+		!slices.ContainsFunc(e.sandboxes.withTrials(), (*sandbox).needsOwner)
 }
+
+// Watches says how each real directory that was read lately is watched.
+func (e *Engine) Watches() []api.Watch { return e.dirs.Watches.Describe() }
 
 // ReadyToClose fails if Close would lose changes that wait for room on the disk.
 // Other failures may never pass, so they are left for Close to report.
@@ -142,6 +151,7 @@ func (e *Engine) Close() error {
 		for _, s := range e.sandboxes.withTrials() {
 			errs = append(errs, s.shutDown())
 		}
+		e.watcher.Close()
 		err := errors.Join(append(errs, e.catalog.Close(), e.containers.Close(), e.store.Close())...)
 		if gc.IsFull(err) {
 			// It is too late for the usual advice to try again.

@@ -18,6 +18,7 @@ import (
 // Hook acts on an event of a coding agent. The work goes on if ctx ends, since
 // an agent does not wait for a first import, and a failure is then logged.
 func (e *Engine) Hook(ctx context.Context, req api.HookRequest) (api.HookResult, error) {
+	e.dirs.Watches.NoteHook()
 	return e.steps.Hook(ctx, req, func(ctx context.Context, req api.HookRequest, act steps.Action) (api.Sandbox, error) {
 		name, err := e.agentSandbox(ctx, req)
 		if err != nil || name == "" {

@@ -27,6 +27,7 @@ func (e *Engine) connectParts() {
 		Resolve:  e.sandboxes.outsideMounts,
 		Whole:    func(ctx context.Context, tree snapshot.Entry) error { return gc.CheckTree(ctx, e.store, e.trees, tree) },
 		Imported: func(bytes int64) error { return e.gc.NoteImported(bytes) },
+		Watcher:  e.watcher,
 	})
 	sets := func() []*containers.Set { return each(e, func(s *sandbox) *containers.Set { return s.containers }) }
 	e.containers = containers.NewEngines(e.dir, sets, e.sandboxes.realPath)

@@ -84,6 +84,7 @@ func (r restoring) whole(ctx context.Context) (record.Transition, error) {
 		c.Base, err = s.history.BaseAfterRestore(ctx, c, rev)
 		return err
 	}
+	s.work.WalkNext("a whole restore")
 	endProcesses := rev.Checkpoint == nil // Only a rollback ends those in containers.
 	t, err := s.containers.Rewrite(ctx, snapshot.KindRestore, endProcesses, plan, s.rewrite)
 	if err != nil {

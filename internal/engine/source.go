@@ -106,14 +106,18 @@ func sharesGitState(path string, e snapshot.Entry) bool {
 	}
 	gitDir, name := gitpath.Split(path)
 	leaves := filepath.IsAbs(e.Target) || !filepath.IsLocal(filepath.Join(gitDir, e.Target))
-	return leaves && slices.Contains([]string{"refs", "packed-refs", "reftable", "logs", "objects", "config"}, name)
+	return leaves && isSharedGitName(name)
+}
+
+func isSharedGitName(name string) bool {
+	return slices.Contains([]string{"refs", "packed-refs", "reftable", "logs", "objects", "config"}, name)
 }
 
 // warnOfEscapes lists the symlinks and virtualenvs that lead from the sandbox to the real files.
 func warnOfEscapes(ctx context.Context, s *sandbox) {
 	var found, shared []string
 	source := s.rec.Source()
-	err := s.rec.Trees.Walk(s.rec.Head().Tree, "", func(path string, e snapshot.Entry) error {
+	err := s.e.escapes.find(s.rec.Trees, s.rec.Head().Tree, "", func(path string, e snapshot.Entry) {
 		if sharesGitState(path, e) && !abspath.Within(e.Target, source) {
 			shared = append(shared, path)
 		} else if abspath.Within(e.Target, source) {
@@ -121,7 +125,6 @@ func warnOfEscapes(ctx context.Context, s *sandbox) {
 		} else if e.Name == "pyvenv.cfg" {
 			found = append(found, phrase.Quote(filepath.Dir(path))+" (a virtualenv)")
 		}
-		return nil
 	})
 	if len(shared) > 0 {
 		notify.Notef(ctx, "warning: through these symlinks, git in the sandbox changes the real repository:%s\n"+

@@ -57,6 +57,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 		if out.SourceMoved, err = sourceMoved(ctx, s, head.Base); err != nil {
 			notify.Notef(ctx, "cannot tell whether the source has moved on: %v", err)
 		}
+		out.Watches = e.dirs.Watches.Describe(s.rec.Path(), s.rec.Source())
 		return out, nil
 	})
 }

@@ -74,6 +74,8 @@ type Status struct {
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
 	// Hooks has an entry for each agent whose hooks are known of in the project.
 	Hooks []HookState `json:"hooks,omitempty"`
+	// Watches says how changes are found in the source, and in the sandbox if that is a real directory.
+	Watches []Watch `json:"watches,omitempty"`
 }
 
 // CreateRequest makes a sandbox. Source and Dir are absolute, or relative to Cwd.

@@ -47,4 +47,6 @@ type Owner struct {
 	Version string `json:"version"`
 	// Linked says that it is a runner, not the daemon. It cannot be stopped.
 	Linked bool `json:"linked"`
+	// Watches has the real directories that it has read in the last half hour.
+	Watches []Watch `json:"watches,omitempty"`
 }

@@ -94,12 +94,16 @@ func (s *Server) hangUp(all bool) {
 }
 
 func (s *Server) owner(context.Context, api.Empty) (api.Owner, error) {
-	return api.Owner{
+	owner := api.Owner{
 		PID:     os.Getpid(),
 		Socket:  api.Text(wire.Socket(s.store)),
 		Version: version.String(),
 		Linked:  s.opts.Stop == nil,
-	}, nil
+	}
+	if s.opts.watches != nil {
+		owner.Watches = s.opts.watches()
+	}
+	return owner, nil
 }
 
 func (s *Server) stopOwner(ctx context.Context, req api.Empty) (api.Owner, error) {

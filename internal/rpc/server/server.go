@@ -35,6 +35,8 @@ type Options struct {
 	Stop func() error
 	// mayStop, unless nil, can refuse that.
 	mayStop func(context.Context) error
+	// watches, unless nil, describes the watched directories.
+	watches func() []api.Watch
 	// translate, unless nil, adjusts or refuses each request of the process pid.
 	translate func(pid int, req any) error
 	// Log hears of panics and broken connections. It may be nil.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/sys/dirwatch"
 )
 
 // WatchedInodes returns the inode numbers on a device that have an inotify watch, in
@@ -40,7 +42,12 @@ func inotifyInfos() (paths []string) {
 		}
 		dir := "/proc/" + process.Name()
 		fds, _ := os.ReadDir(dir + "/fd") // It may have ended, or be another user's.
+		isSelf := process.Name() == strconv.Itoa(os.Getpid())
 		for _, fd := range fds {
+			// The list of snapfs's own watches is long, and has none in a mount.
+			if isSelf && dirwatch.IsOwn(fd.Name()) {
+				continue
+			}
 			if target, _ := os.Readlink(dir + "/fd/" + fd.Name()); target == "anon_inode:inotify" {
 				paths = append(paths, dir+"/fdinfo/"+fd.Name())
 			}

@@ -70,6 +70,7 @@ func (p *Printer) Status(s api.Status) {
 	if s.Problem != "" {
 		rows = append(rows, []string{"Problem:", p.paint(term.Red, p.problem(s.Sandbox))})
 	}
+	rows = append(rows, p.watchRows(s.Watches)...)
 	rows = append(rows, p.hookRows(s.Hooks)...)
 	if n := len(s.HookFailures); n > 0 {
 		last := s.HookFailures[n-1]
