@@ -49,7 +49,7 @@ type Conflict struct{ Path, Reason string }
 type Outcome struct {
 	// Tree is the side that was merged into. Untouched entries are == its own.
 	Tree snapshot.Entry
-	// Base is the sandbox's next base. Undo leaves it absent.
+	// Base is the sandbox's next base. Undo and Take leave it absent.
 	Base      snapshot.Entry
 	Conflicts []Conflict
 	// Notes are sentences for the user.
@@ -70,15 +70,9 @@ type CommitOptions struct {
 // Commit returns what the source must become. With conflicts, nothing of the
 // outcome is to be applied.
 func (m Merger) Commit(ctx context.Context, s Sides, opts CommitOptions) (Outcome, error) {
-	sandbox := s.Sandbox
-	if len(opts.Paths) > 0 {
-		err := m.checkPaths(s.Base, s.Sandbox, opts.Paths)
-		if err == nil {
-			sandbox, err = m.TakePaths(ctx, s.Base, s.Sandbox, opts.Paths)
-		}
-		if err != nil {
-			return Outcome{}, err
-		}
+	sandbox, err := m.onlyPaths(ctx, s.Base, s.Sandbox, opts.Paths)
+	if err != nil {
+		return Outcome{}, err
 	}
 	return m.merge(ctx, forCommit, opts, trio{s.Base, s.Source, sandbox})
 }
@@ -137,7 +131,7 @@ func (m Merger) merge(ctx context.Context, purpose mergePurpose, opts CommitOpti
 	if out.Tree, err = m.stamp(ctx, roots.ours, tree); err != nil {
 		return Outcome{}, err
 	}
-	if purpose == forUndo {
+	if purpose == forUndo || purpose == forTake {
 		return out, nil
 	}
 	if out.Base, err = m.splice(roots.theirs, roots.base, g.held); err == nil {
@@ -153,6 +147,7 @@ func (m Merger) merge(ctx context.Context, purpose mergePurpose, opts CommitOpti
 //	forUpdate  the base  sandbox  source
 //	forUndo    after     present  before
 //	forBase    after     present  before   (each of them a base)
+//	forTake    a base    sandbox  another sandbox
 type mergePurpose int
 
 const (
@@ -160,6 +155,7 @@ const (
 	forUpdate
 	forUndo
 	forBase
+	forTake
 )
 
 // trio is one path on the three sides. A merge gives ours with the change from
@@ -221,8 +217,11 @@ func onePerPath(conflicts []Conflict) []Conflict {
 
 // sideNames are the user's words for ours and theirs.
 func (g *treeMerge) sideNames() (ours, theirs string) {
-	if g.purpose == forCommit {
+	switch g.purpose {
+	case forCommit:
 		return "source", "sandbox"
+	case forTake:
+		return "sandbox", "other sandbox"
 	}
 	return "sandbox", "source"
 }

@@ -101,6 +101,8 @@ func (g *treeMerge) noteKeptWhole(path string) {
 		g.note(path, `%s is ignored and changed on both sides: the source keeps its own, and the sandbox's stays uncommitted. To replace the source's, run "snapfs commit --force" with its path.`)
 	case forUpdate:
 		g.note(path, `%s is ignored and changed on both sides: the sandbox keeps its own. To get the source's, run "snapfs restore base" with its path, then update again.`)
+	case forTake:
+		g.note(path, `%s is ignored and changed in both sandboxes: this one keeps its own. To replace it, take its path with --force.`)
 	default:
 		g.note(path, "%s is ignored and has changed again since, so it was left as it is.")
 	}

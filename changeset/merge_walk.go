@@ -14,6 +14,10 @@ func (g *treeMerge) entry(path string, s trio) (snapshot.Entry, error) {
 	if err := g.ctx.Err(); err != nil || g.left[path] {
 		return s.ours, err
 	}
+	// Even a .git that is a file may lead into the other sandbox.
+	if g.purpose == forTake && s.theirs.Name == ".git" {
+		return s.ours, nil
+	}
 	if s.ours.Type == snapshot.TypeOpaque || s.theirs.Type == snapshot.TypeOpaque {
 		return s.ours, g.holdOpaque(path, s)
 	}

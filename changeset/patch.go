@@ -25,6 +25,21 @@ type PatchOptions struct {
 	// Unexpressed, if set, is told of each change, or part of one, that the patch
 	// does not carry. why is a short noun phrase, such as "empty directory".
 	Unexpressed func(c Change, why string)
+	// Context, unless nil, is how many unchanged lines are shown around a change,
+	// in place of three. It must not be negative.
+	Context *int
+	// IgnoreSpace shows lines that differ only in white space as unchanged.
+	IgnoreSpace bool
+	// HunkIDs parts the lines as [Hunks] does, and gives the id of each hunk: in
+	// its "@@" line, or else in a comment before the file.
+	HunkIDs bool
+}
+
+func (o PatchOptions) context() int {
+	if o.Context == nil {
+		return textdiff.DefaultContext
+	}
+	return *o.Context
 }
 
 // WritePatch writes changes as a patch that "git apply" takes.
@@ -53,6 +68,11 @@ type patchWriter struct {
 	opts  PatchOptions
 
 	deflate *zlib.Writer // kept, since making one costs more than a small file does
+
+	// pieces is the change being written, if its hunks are to be named.
+	pieces cutChange
+	// lastSpan holds the lines of the last "@@" section that was written.
+	lastSpan textdiff.Edit
 }
 
 // patchSide is a file or a symlink before or after a change, or is absent.
@@ -78,6 +98,11 @@ func (p *patchWriter) unexpressed(c Change, why string) {
 }
 
 func (p *patchWriter) change(ctx context.Context, c Change) error {
+	if p.opts.HunkIDs {
+		if err := p.announceHunks(ctx, c); err != nil {
+			return err
+		}
+	}
 	from, to := patchSide{gitBlobOf(c.Old), c.Path}, patchSide{gitBlobOf(c.New), c.Path}
 	if c.Status == Renamed {
 		from.path = c.OldPath
@@ -134,17 +159,35 @@ func (p *patchWriter) content(ctx context.Context, c Change, from, to patchSide)
 	}
 	const abbreviated = 7
 	p.indexLine(from, to, p.gitBlobIDOf(from.Entry, a)[:abbreviated], p.gitBlobIDOf(to.Entry, b)[:abbreviated])
-	if len(a)+len(b) == 0 {
-		return nil
-	}
-	p.fileLine("---", p.label("a/", from))
-	p.fileLine("+++", p.label("b/", to))
-	hunks, err := textdiff.AppendHunks(ctx, p.out.AvailableBuffer(), textdiff.Lines(a), textdiff.Lines(b))
-	if err != nil {
+	sections, err := p.lines(ctx, a, b)
+	if err != nil || len(sections) == 0 {
 		return err
 	}
-	_, err = p.out.Write(hunks)
+	p.fileLines(from, to)
+	_, err = p.out.Write(sections)
 	return err
+}
+
+// lines returns the "@@" sections that lead from one text to another.
+func (p *patchWriter) lines(ctx context.Context, a, b []byte) (out []byte, err error) {
+	if len(p.pieces.groups) > 0 {
+		hunks, err := lineHunks{cutChange: p.pieces, opts: p.opts, labelled: true}.all(ctx)
+		for _, h := range hunks {
+			out = append(out, h.Patch...)
+		}
+		return out, err
+	}
+	unified := textdiff.Unified{Old: textdiff.Lines(a), New: textdiff.Lines(b)}
+	edits, err := diffLines(ctx, unified.Old, unified.New, p.opts.IgnoreSpace)
+	if err != nil {
+		return nil, err
+	}
+	shown := p.opts.context()
+	for _, section := range textdiff.Sections(textdiff.Group(edits, shown), shown, len(unified.Old)) {
+		out = unified.Append(out, section, "")
+		p.lastSpan = section.Span
+	}
+	return out, nil
 }
 
 func (p *patchWriter) header(from, to patchSide, similarity int) {
@@ -169,6 +212,11 @@ func (p *patchWriter) indexLine(from, to patchSide, fromID, toID string) {
 		mode = " " + to.gitMode()
 	}
 	fmt.Fprintf(p.out, "index %s..%s%s\n", fromID, toID, mode)
+}
+
+func (p *patchWriter) fileLines(from, to patchSide) {
+	p.fileLine("---", p.label("a/", from))
+	p.fileLine("+++", p.label("b/", to))
 }
 
 func (p *patchWriter) fileLine(mark, label string) {

@@ -19,6 +19,12 @@ func (m Merger) RestorePaths(ctx context.Context, present, from snapshot.Entry, 
 	if err != nil {
 		return snapshot.Entry{}, err
 	}
+	return m.replace(ctx, present, wanted)
+}
+
+// replace returns wanted as it is to be written over present: stamped, and with
+// what must never be touched left as it is.
+func (m Merger) replace(ctx context.Context, present, wanted snapshot.Entry) (snapshot.Entry, error) {
 	tree, err := m.newMerge(ctx, forUndo, CommitOptions{}, trio{present, present, wanted}).take("", present, wanted)
 	if err != nil {
 		return snapshot.Entry{}, err
@@ -51,6 +57,18 @@ func (m Merger) TakePaths(ctx context.Context, into, from snapshot.Entry, paths 
 		return snapshot.Entry{}, err
 	}
 	return m.splitLinks(tree)
+}
+
+// onlyPaths returns tree with only those of its changes to base that lie at or
+// below paths, or with all if there are none.
+func (m Merger) onlyPaths(ctx context.Context, base, tree snapshot.Entry, paths []string) (snapshot.Entry, error) {
+	if len(paths) == 0 {
+		return tree, nil
+	}
+	if err := m.checkPaths(base, tree, paths); err != nil {
+		return snapshot.Entry{}, err
+	}
+	return m.TakePaths(ctx, base, tree, paths)
 }
 
 // WithCompanions returns paths, and the other files of each database in roots

@@ -19,6 +19,15 @@ const (
 // CountLines counts the lines that the patch of c adds and deletes, or reports
 // that its content is binary or too large to compare by line.
 func CountLines(ctx context.Context, trees *snapshot.Store, c Change) (added, deleted int, binary bool, err error) {
+	return countLines(ctx, trees, c, false)
+}
+
+// CountLinesIgnoringSpace is [CountLines] for a patch with [PatchOptions.IgnoreSpace].
+func CountLinesIgnoringSpace(ctx context.Context, trees *snapshot.Store, c Change) (added, deleted int, binary bool, err error) {
+	return countLines(ctx, trees, c, true)
+}
+
+func countLines(ctx context.Context, trees *snapshot.Store, c Change, ignoreSpace bool) (added, deleted int, binary bool, err error) {
 	from, to := gitBlobOf(c.Old), gitBlobOf(c.New)
 	if err := ctx.Err(); err != nil || from.SameData(to) {
 		return 0, 0, false, err
@@ -34,11 +43,30 @@ func CountLines(ctx context.Context, trees *snapshot.Store, c Change) (added, de
 	if from.Type != to.Type {
 		return len(after), len(before), false, nil
 	}
-	edits, err := textdiff.Diff(ctx, before, after)
+	edits, err := diffLines(ctx, before, after, ignoreSpace)
 	for _, e := range edits {
 		added, deleted = added+e.NewEnd-e.New, deleted+e.OldEnd-e.Old
 	}
 	return added, deleted, false, err
+}
+
+func diffLines(ctx context.Context, a, b []string, ignoreSpace bool) ([]textdiff.Edit, error) {
+	if ignoreSpace {
+		return textdiff.DiffIgnoringSpace(ctx, a, b)
+	}
+	return textdiff.Diff(ctx, a, b)
+}
+
+// OnlySpace reports whether c changes nothing but white space within the lines of a text file.
+func OnlySpace(trees *snapshot.Store, c Change) (bool, error) {
+	if c.Status != Modified || c.New.Type != snapshot.TypeFile || !withData(c.Old, c.New).Same(c.New) {
+		return false, nil
+	}
+	a, b, isText, err := readTextPair(trees, c.Old, c.New)
+	if err != nil {
+		return false, fmt.Errorf("read %q: %w", c.Path, err)
+	}
+	return isText && textdiff.EqualIgnoringSpace(textdiff.Lines(a), textdiff.Lines(b)), nil
 }
 
 // readTextPair returns the content of two files, symlinks or absent entries, if

@@ -15,6 +15,7 @@ import (
 func commitCommand(c *cli) *cobra.Command {
 	var req api.CommitRequest
 	var branch, message string
+	var hunks hunkFlags
 	cmd := &cobra.Command{
 		Use:   "commit [PATH]...",
 		Short: "Merge the sandbox's changes into the source",
@@ -26,6 +27,7 @@ With --branch the work lands as a git branch of the source's repository, and you
 files, HEAD and index stay as they are. Repeating it adds to the branch.`,
 		Example: `  snapfs commit --dry-run
   snapfs commit src go.mod
+  snapfs commit -p
   snapfs commit --branch tax -m "Add the tax"`,
 		Args: arguments(0, many),
 	}
@@ -38,12 +40,19 @@ files, HEAD and index stay as they are. Repeating it adds to the branch.`,
 		if err != nil {
 			return err
 		}
-		req.Target, req.Paths = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}, rawtext.List(args)
+		if hunks.ask && req.Branch != nil {
+			return usagef("a branch gets all of the work, so -p does not go with --branch")
+		}
+		req.Target = api.Target{Sandbox: sandbox.Name, Cwd: c.target.Cwd}
+		if req.Hunks, req.Paths, err = hunks.choose(ctx, c, req.Target, "Commit", args); err != nil {
+			return err
+		}
 		return callAndPrint(ctx, c, api.CallCommit, req, func(p *render.Printer, o api.Outcome) { p.Committed(sandbox.Source, o, req.DryRun) })
 	})
 	cmd.Flags().BoolVarP(&req.DryRun, "dry-run", "n", false, "say what would change, and change nothing")
 	cmd.Flags().BoolVar(&req.Force, "force", false, "let the sandbox win conflicts")
 	cmd.Flags().StringVarP(&branch, "branch", "b", "", "land the work as the git branch `NAME`, and leave the source's checkout alone")
 	cmd.Flags().StringVarP(&message, "message", "m", "", "with --branch, the `TEXT` of the git commit; by default it comes from the steps")
+	hunks.add(cmd, "land")
 	return cmd
 }

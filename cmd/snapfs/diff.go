@@ -17,7 +17,7 @@ import (
 
 func diffCommand(c *cli) *cobra.Command {
 	var f format
-	var turn string
+	var turn, against string
 	cmd := &cobra.Command{
 		Use:   "diff [REV [REV]] [-- PATH...]",
 		Short: "Show what is uncommitted, or what differs between two states",
@@ -25,15 +25,17 @@ func diffCommand(c *cli) *cobra.Command {
 patch that "git apply" takes.
 
 Git's directories and ignored paths are folded into a counted line each.
---all, --name-status and --json list every path.`,
+--all, --name-only, --name-status and --json list every path.`,
 		Example: `  snapfs diff --stat
   snapfs diff 3 5 -- src
   snapfs diff --turn last
+  snapfs diff --hunks --glob '*.go'
+  snapfs diff --against second
   snapfs diff > work.patch`,
 		Args: arguments(0, many),
 	}
 	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
-		if err := refuseEmptyFlags(cmd, "turn"); err != nil {
+		if err := refuseEmptyFlags(cmd, "turn", "against"); err != nil {
 			return err
 		}
 		revs := args
@@ -47,7 +49,7 @@ Git's directories and ignored paths are folded into a counted line each.
 		if err != nil {
 			return err
 		}
-		req := api.DiffRequest{Target: c.target, Listing: listing, From: optional(revs, 0), To: optional(revs, 1), Turn: turn}
+		req := api.DiffRequest{Target: c.target, Listing: listing, From: optional(revs, 0), To: optional(revs, 1), Turn: turn, Against: against}
 		err = c.page(func(s term.Stream) error {
 			if f.isPatch(c.json) {
 				return c.printPatch(ctx, render.New(s), req)
@@ -66,6 +68,9 @@ Git's directories and ignored paths are folded into a counted line each.
 		return err
 	})
 	f.addFlags(cmd)
+	f.addHunksFlag(cmd)
+	cmd.Flags().StringVar(&against, "against", "", "compare the present state of the sandbox `NAME` with this one's")
+	_ = cmd.RegisterFlagCompletionFunc("against", c.asking(c.sandboxNames)) // the flag exists
 	cmd.Flags().StringVar(&turn, "turn", "", "show what an agent changed in turn `N`, which may be \"last\"")
 	return cmd
 }

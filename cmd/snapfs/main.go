@@ -53,6 +53,7 @@ func commands() []entry {
 		{"diff", groupHistory, diffCommand},
 		{"blame", groupHistory, blameCommand},
 		{"bisect", groupHistory, bisectCommand},
+		{"take", groupHistory, takeCommand},
 		{"cat", groupHistory, catCommand},
 		{"write", groupHistory, writeCommand},
 		{"export", groupHistory, exportCommand},

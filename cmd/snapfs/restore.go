@@ -43,7 +43,13 @@ func (c *cli) restore(ctx context.Context, req api.RestoreRequest) error {
 	if err != nil {
 		return err
 	}
-	err = c.print(outcome, func(p *render.Printer) { p.Restored(req.Rev, outcome) })
+	err = c.print(outcome, func(p *render.Printer) {
+		if len(req.Hunks) > 0 {
+			p.Dropped(len(req.Hunks), outcome)
+		} else {
+			p.Restored(req.Rev, outcome)
+		}
+	})
 	// A transaction cannot go forward again.
 	if sum := outcome.Summary; sum == nil || len(sum.Sample) == 0 || sum.Sample[0].Statement == "" {
 		c.hint(`To take it back: "snapfs restore %d"`, outcome.Previous)

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/history"
@@ -18,8 +18,11 @@ import (
 // Commit merges a sandbox's changes into its source: all of them or none.
 func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome, error) {
 	return changing(ctx, e, "commit", req.Target, func(ctx context.Context, s *sandbox) (out api.Outcome, err error) {
-		if err := api.RefuseEmpty(req.Paths); err != nil {
+		if err := cmp.Or(api.RefuseEmpty(req.Paths), checkHunks(s, req.Hunks)); err != nil {
 			return out, err
+		}
+		if req.Branch != nil && len(req.Hunks) > 0 {
+			return out, api.Errorf(api.ErrInvalid, "a branch gets all of the work, and not some hunks\nDrop the others first, with \"snapfs rollback -p\".")
 		}
 		if req.Branch != nil {
 			return s.commitToBranch(ctx, req)
@@ -54,7 +57,7 @@ func (e *Engine) Commit(ctx context.Context, req api.CommitRequest) (api.Outcome
 	})
 }
 
-// committing is one commit. Without paths it is of all changes.
+// committing is one commit. Without paths or hunks it is of all changes.
 type committing struct {
 	s     *sandbox
 	req   api.CommitRequest
@@ -101,31 +104,25 @@ func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapsho
 		return nil, api.Errorf(api.ErrNotFound, "the sandbox %s has no %s\n\"snapfs diff --name-status\" lists what changed.",
 			s.name, phrase.Quote(unknown[0]))
 	}
-	if slices.Contains(paths, "") {
-		paths = nil
-	}
-	named, err := s.rec.Merger().WithCompanions(paths, c.Tree, c.Base)
+	unlocked, err := gitstate.WithoutLocks(s.rec.Trees, c.Tree, c.Base)
 	if err != nil {
 		return nil, err
 	}
-	chosen := func(path string) bool { return len(paths) == 0 || withinAny(path, named) }
-	// A commit below a path in conflict would decide that conflict too.
-	touched := func(path string) bool {
-		return chosen(path) || slices.ContainsFunc(paths, func(p string) bool { return snapshot.Within(p, path) })
-	}
-	if err := s.history.RefuseUnresolved(ctx, history.FilterConflicts(c.Conflicts, touched), c.Tree, m.req.Force); err != nil {
+	chosen, err := selectChanges(ctx, s.rec.Merger(), c.Base, unlocked, paths, m.req.Hunks)
+	if err != nil {
 		return nil, err
 	}
-	sides := changeset.Sides{Base: c.Base, Source: c.Tree}
+	// A commit below a path in conflict, or of a part of it, would decide that conflict too.
+	if err := s.history.RefuseUnresolved(ctx, history.FilterConflicts(c.Conflicts, chosen.touches), c.Tree, m.req.Force); err != nil {
+		return nil, err
+	}
+	sides := changeset.Sides{Base: c.Base, Sandbox: chosen.tree, Source: chosen.tree}
 	if !s.rec.InPlace() {
 		if sides.Source, err = s.importLocked(ctx, locked); err != nil {
 			return nil, err
 		}
 	}
-	if sides.Sandbox, err = gitstate.WithoutLocks(s.rec.Trees, c.Tree, c.Base); err != nil {
-		return nil, err
-	}
-	merged, err := s.rec.Merger().Commit(ctx, sides, changeset.CommitOptions{Paths: paths, Force: m.req.Force})
+	merged, err := s.rec.Merger().Commit(ctx, sides, changeset.CommitOptions{Paths: chosen.mergePaths, Force: m.req.Force})
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +143,6 @@ func (m committing) plan(ctx context.Context, locked *realdir.Locked, c *snapsho
 		c.Source = &snapshot.SourceChange{Before: c.Base, After: merged.Base}
 	}
 	c.Base = merged.Base
-	c.Conflicts = history.FilterConflicts(c.Conflicts, func(path string) bool { return !chosen(path) })
+	c.Conflicts = history.FilterConflicts(c.Conflicts, func(path string) bool { return !chosen.lands(path) })
 	return merged.Notes, nil
 }

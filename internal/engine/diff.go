@@ -35,21 +35,22 @@ func (e *Engine) Patch(ctx context.Context, req api.DiffRequest, w io.Writer) (a
 			return out, workspace.WriteLedgerChanges(w, diff.Changes)
 		}
 		req.Lines = true // A patch needs the files' contents too.
-		changes, folds, err := comparing{s, req}.changes(ctx)
+		c := comparing{s, req}
+		if err := c.check(); err != nil {
+			return out, err
+		}
+		changes, folds, err := c.changes(ctx)
 		if err != nil {
 			return out, err
 		}
-		sha256, err := s.usesSHA256(ctx)
+		opts, err := c.patchOptions(ctx)
 		if err != nil {
 			return out, err
 		}
 		pin.NarrowToChanges(changes)
 		var left []snapshot.Warning
-		err = containers.WritePatch(ctx, w, s.rec.Trees, changes, changeset.PatchOptions{
-			ForPeople:   req.ForPeople,
-			SHA256:      sha256,
-			Unexpressed: func(c changeset.Change, why string) { left = append(left, snapshot.Warning{Path: c.Path, Reason: why}) },
-		})
+		opts.Unexpressed = func(c changeset.Change, why string) { left = append(left, snapshot.Warning{Path: c.Path, Reason: why}) }
+		err = containers.WritePatch(ctx, w, s.rec.Trees, changes, opts)
 		realdir.NoteWarnings(ctx, "changes that a patch cannot hold:", left)
 		out.Folds = folds
 		return out, err
@@ -58,21 +59,27 @@ func (e *Engine) Patch(ctx context.Context, req api.DiffRequest, w io.Writer) (a
 
 func (s *sandbox) diff(ctx context.Context, req api.DiffRequest) (api.Diff, error) {
 	c, can := comparing{s, req}, s.work.Can()
-	if can.Ledger || can.SelfManaged && c.uncommitted() && !req.Lines {
+	if err := c.check(); err != nil {
+		return api.Diff{}, err
+	}
+	// These need the files' contents too.
+	c.req.Lines = req.Lines || req.Hunks || req.IgnoreSpace
+	if can.Ledger || can.SelfManaged && c.uncommitted() && !c.req.Lines && len(req.Globs) == 0 {
 		changes, err := c.byStrategy(ctx)
 		return api.Diff{Changes: changes}, err
 	}
 	changes, folds, err := c.changes(ctx)
-	out := api.Diff{Changes: history.DescribeChanges(changes), Folds: folds}
-	if err != nil || !req.Lines {
-		return out, err
+	if err != nil {
+		return api.Diff{}, err
 	}
-	for i, change := range changes {
-		lines := &api.Lines{OldBytes: change.Old.Size, NewBytes: change.New.Size}
-		if lines.Added, lines.Deleted, lines.Binary, err = changeset.CountLines(ctx, s.rec.Trees, change); err != nil {
+	out := api.Diff{Changes: history.DescribeChanges(changes), Folds: folds}
+	if req.Lines {
+		if err := c.addLines(ctx, out.Changes, changes); err != nil {
 			return out, err
 		}
-		out.Changes[i].Lines = lines
+	}
+	if req.Hunks {
+		return out, c.addHunks(ctx, out.Changes, changes)
 	}
 	return out, nil
 }
@@ -84,7 +91,9 @@ type comparing struct {
 }
 
 // uncommitted reports whether the request is for the base against the present.
-func (c comparing) uncommitted() bool { return c.req.From+c.req.To+c.req.Of+c.req.Turn == "" }
+func (c comparing) uncommitted() bool {
+	return c.req.From+c.req.To+c.req.Of+c.req.Turn+c.req.Against == ""
+}
 
 // byStrategy lists changes that trees of files cannot show. What is uncommitted is
 // the strategy's to say, and the past is in the ledgers.
@@ -114,6 +123,10 @@ func (c comparing) changes(ctx context.Context) ([]changeset.Change, []api.Fold,
 	}
 	// Containers come first, since reading them may bring their results into the workspace.
 	inside, err := c.inContainers(ctx, all)
+	if err != nil {
+		return nil, nil, err
+	}
+	inside, err = c.narrow(inside)
 	paths, _ := containers.SplitPaths(all)
 	if err != nil || len(paths) == 0 && len(all) > 0 {
 		return inside, nil, err
@@ -142,8 +155,8 @@ func (c comparing) requireContents() error {
 
 func (c comparing) inContainers(ctx context.Context, paths []string) ([]changeset.Change, error) {
 	s := c.s
-	if c.req.Turn != "" {
-		return nil, nil // An agent's calls run on the host.
+	if c.req.Turn != "" || c.req.Against != "" {
+		return nil, nil // An agent's calls run on the host, and another sandbox has containers of its own.
 	}
 	if c.req.Of != "" {
 		of, err := s.history.At(c.req.Of)
@@ -171,7 +184,10 @@ func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset
 	}
 	h.NoteAbsent(ctx, after, h.Lacking(before, paths), "either of the states compared")
 	changes, err := changeset.Diff(ctx, c.s.rec.Trees, before, after, changeset.DiffOptions{Paths: paths})
-	if err != nil || !c.req.Fold {
+	if err != nil {
+		return nil, nil, err
+	}
+	if changes, err = c.narrow(changes); err != nil || !c.req.Fold {
 		return changes, nil, err
 	}
 	shown, folds := h.Fold(before, after, changes)
@@ -183,6 +199,9 @@ func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset
 
 // trees returns the two trees that are compared.
 func (c comparing) trees(ctx context.Context) (before, after snapshot.Entry, err error) {
+	if c.req.Against != "" {
+		return c.againstTrees(ctx)
+	}
 	if c.req.Turn != "" {
 		return c.turnTrees(ctx)
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -19,8 +20,11 @@ import (
 // Restore puts a state back, whole or at some paths, while mounted.
 func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outcome, error) {
 	return changing(ctx, e, "restore", req.Target, func(ctx context.Context, s *sandbox) (out api.Outcome, err error) {
-		if err := api.RefuseEmpty(req.Paths); err != nil {
+		if err := cmp.Or(api.RefuseEmpty(req.Paths), checkHunks(s, req.Hunks)); err != nil {
 			return out, err
+		}
+		if len(req.Hunks) > 0 && req.Rev != history.BaseRev {
+			return out, api.Errorf(api.ErrInvalid, "hunks are parts of what is uncommitted, so they go only with the revision \"base\"")
 		}
 		rev, err := s.history.Revision(req.Rev)
 		if err != nil {
@@ -30,13 +34,14 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 		if err != nil {
 			return out, err
 		}
-		if s.rec.InPlace() && !req.Force && (len(paths) == 0 || slices.Contains(paths, "")) {
+		whole := len(paths)+len(req.Hunks) == 0
+		if s.rec.InPlace() && !req.Force && (whole || slices.Contains(paths, "")) {
 			return out, api.Errorf(api.ErrNeedsForce, "%s has no isolation, so this would rewind your real files in %s\n"+
 				"Name the paths to restore, or use --force.", s.name, phrase.Quote(s.rec.Source()))
 		}
-		r := restoring{s: s, rev: rev, message: strings.Join(append([]string{"restore", req.Rev}, phrase.QuoteAll(paths)...), " ")}
+		r := restoring{s: s, rev: rev, hunks: req.Hunks, message: restoreMessage(req, paths)}
 		var t record.Transition
-		if len(paths) == 0 {
+		if whole {
 			t, err = r.whole(ctx)
 		} else {
 			t, err = r.some(ctx, paths)
@@ -62,11 +67,25 @@ func (e *Engine) Restore(ctx context.Context, req api.RestoreRequest) (api.Outco
 	})
 }
 
+func restoreMessage(req api.RestoreRequest, paths []string) string {
+	message := strings.Join(append([]string{"restore", req.Rev}, phrase.QuoteAll(paths)...), " ")
+	if len(req.Hunks) == 0 {
+		return message
+	}
+	dropped := "drop " + phrase.Count(len(req.Hunks), "hunk")
+	if len(paths) == 0 {
+		return dropped
+	}
+	return message + ", and " + dropped
+}
+
 // restoring is one restore.
 type restoring struct {
 	s       *sandbox
 	rev     history.Revision
 	message string
+	// hunks are the ids of those to drop.
+	hunks []string
 	// undoes is the number of the step that it rolls back, if it does.
 	undoes int
 }
@@ -101,6 +120,13 @@ func (r restoring) some(ctx context.Context, paths []string) (record.Transition,
 	paths, inside := containers.SplitPaths(paths)
 	plan := func(c *snapshot.Checkpoint) (err error) {
 		r.label(c)
+		if len(r.hunks) > 0 {
+			left, err := s.rec.Merger().WithoutHunks(ctx, c.Base, c.Tree, r.hunks)
+			if err != nil {
+				return explainHunks(err)
+			}
+			c.Tree = left.Tree
+		}
 		c.Containers, err = containers.RestoredPaths(ctx, s.rec.Merger(), c.Containers, r.rev.Containers, inside)
 		if err != nil || len(paths) == 0 {
 			return err

@@ -23,6 +23,10 @@ func (e *Engine) Turns(ctx context.Context, req api.LogRequest) ([]api.Turn, err
 		if err != nil {
 			return nil, err
 		}
+		filter, err := newLogFilter(s, paths, req.Globs)
+		if err != nil {
+			return nil, err
+		}
 		s.noteAgent(ctx, req.Target)
 		turns, err := s.history.Turns(ctx, func(int) bool { return false })
 		if err != nil {
@@ -30,8 +34,8 @@ func (e *Engine) Turns(ctx context.Context, req api.LogRequest) ([]api.Turn, err
 		}
 		list := []api.Turn{}
 		for _, t := range slices.Backward(turns) {
-			if len(paths) > 0 {
-				changed, err := turnChanged(ctx, s, t, paths)
+			if !filter.keepsAll() {
+				changed, err := turnChanged(ctx, s, t, filter)
 				if err != nil {
 					return nil, err
 				}
@@ -58,14 +62,14 @@ func (e *Engine) Turns(ctx context.Context, req api.LogRequest) ([]api.Turn, err
 	})
 }
 
-// turnChanged reports whether any part of a turn changed one of paths.
-func turnChanged(ctx context.Context, s *sandbox, t history.Turn, paths []string) (bool, error) {
+// turnChanged reports whether any part of a turn changed a path that the filter keeps.
+func turnChanged(ctx context.Context, s *sandbox, t history.Turn, filter logFilter) (bool, error) {
 	parts, err := s.history.Parts(t)
 	if err != nil {
 		return false, err
 	}
 	for _, c := range parts {
-		if changed, err := s.history.Changed(ctx, c, paths); changed || err != nil {
+		if changed, err := filter.keeps(ctx, c); changed || err != nil {
 			return changed, err
 		}
 	}

@@ -117,7 +117,7 @@ func TestHunks(t *testing.T) {
 			"@@ -1,4 +1,7 @@\n [\n+\t{\n+\t\ta\n+\t},\n \t{\n \t\tb\n \t},\n"},
 		"a replacement stays together": {"x\nx\nx\n", "y\nx\nx\n", "@@ -1,3 +1,3 @@\n-x\n+y\n x\n x\n"},
 	} {
-		if got, err := AppendHunks(t.Context(), nil, Lines([]byte(c.a)), Lines([]byte(c.b))); err != nil || string(got) != c.want {
+		if got, err := unifiedDiff(t, Lines([]byte(c.a)), Lines([]byte(c.b))); err != nil || string(got) != c.want {
 			t.Errorf("%s: got\n%swant\n%s", name, got, c.want)
 		}
 	}
@@ -142,4 +142,14 @@ func BenchmarkDiff(b *testing.B) {
 			}
 		})
 	}
+}
+
+func unifiedDiff(t *testing.T, a, b []string) (out []byte, err error) {
+	t.Helper()
+	edits, err := Diff(t.Context(), a, b)
+	unified := Unified{Old: a, New: b}
+	for _, section := range Sections(Group(edits, DefaultContext), DefaultContext, len(a)) {
+		out = unified.Append(out, section, "")
+	}
+	return out, err
 }

@@ -91,7 +91,7 @@ func WritePatch(ctx context.Context, w io.Writer, trees *snapshot.Store, changes
 		inside[i].Path, inside[i].OldPath = c.Path[1:], strings.TrimPrefix(c.OldPath, "/")
 	}
 	unexpressed := opts.Unexpressed
-	opts.ForPeople = true
+	opts.ForPeople, opts.HunkIDs = true, false
 	opts.Unexpressed = func(c changeset.Change, why string) {
 		c.Path = "/" + c.Path
 		unexpressed(c, why)

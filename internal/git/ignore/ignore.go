@@ -38,6 +38,9 @@ func Parse(data []byte) Rules {
 	return r
 }
 
+// Empty reports whether there is no well-formed pattern.
+func (r Rules) Empty() bool { return len(r.rules) == 0 }
+
 // IgnoreAll reports whether a pattern ignores every name, and no later one brings any back.
 func (r Rules) IgnoreAll() bool { return r.all }
 

@@ -32,6 +32,8 @@ type Change struct {
 	Rows      *int64 `json:"rows,omitempty"`
 	// Lines is there if it was asked for.
 	Lines *Lines `json:"lines,omitempty"`
+	// Hunks is too. A change in a git directory or in a container has none.
+	Hunks []Hunk `json:"hunks,omitempty"`
 }
 
 // SetPaths sets both paths so that they survive JSON.
@@ -103,6 +105,14 @@ type Listing struct {
 	Fold bool `json:"fold,omitempty"`
 	// Lines counts the lines of each change.
 	Lines bool `json:"lines,omitempty"`
+	// Globs keeps only the paths that match, as patterns in a .gitignore at the root do.
+	Globs []Text `json:"globs,omitempty"`
+	// Hunks gives each change its hunks, or in a patch each hunk its id.
+	Hunks bool `json:"hunks,omitempty"`
+	// Context is how many unchanged lines are shown around a change; by default 3.
+	Context *int `json:"context,omitempty"`
+	// IgnoreSpace takes lines that differ only in white space for equal.
+	IgnoreSpace bool `json:"ignore_space,omitempty"`
 }
 
 // DiffRequest compares From (by default the base) with To (by default the
@@ -115,7 +125,9 @@ type DiffRequest struct {
 	Of   string `json:"of,omitempty"`
 	// Turn, in their place, chooses the changes of a turn: a number, or "last".
 	Turn string `json:"turn,omitempty"`
-	// ForPeople leaves binary payloads out of a patch.
+	// Against, in their place, compares that sandbox's present state with this one's.
+	Against string `json:"against,omitempty"`
+	// ForPeople leaves binary payloads out of a patch, and out of hunks.
 	ForPeople bool `json:"for_people,omitempty"`
 }
 

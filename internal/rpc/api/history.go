@@ -61,6 +61,8 @@ type RestoreRequest struct {
 	Rev   string `json:"rev"`
 	Paths []Text `json:"paths,omitempty"`
 	Force bool   `json:"force,omitempty"`
+	// Hunks, with the Rev "base", drops the hunks with these ids, besides Paths.
+	Hunks []string `json:"hunks,omitempty"`
 	// Summary asks for a summary of what the restore changed.
 	Summary bool `json:"summary,omitempty"`
 	// Changes asks for the list of them.
@@ -84,6 +86,8 @@ type CommitRequest struct {
 	Paths  []Text `json:"paths,omitempty"`
 	DryRun bool   `json:"dry_run,omitempty"`
 	Force  bool   `json:"force,omitempty"`
+	// Hunks lands the hunks with these ids, besides Paths.
+	Hunks []string `json:"hunks,omitempty"`
 	// Branch, if given, lands the work as that git branch, and leaves the source's
 	// files, HEAD and index alone. Message is for its last commit.
 	Branch  *Text `json:"branch,omitempty"`
@@ -137,12 +141,14 @@ type LogRequest struct {
 	Target
 	// Paths keeps only the checkpoints that changed one of them.
 	Paths []Text `json:"paths,omitempty"`
+	// Globs keeps only those that changed a path that matches; see [Listing].
+	Globs []Text `json:"globs,omitempty"`
 	// Limit keeps only that many of the newest.
 	Limit     int  `json:"limit,omitempty"`
 	Summaries bool `json:"summaries,omitempty"`
 }
 
-// ShowRequest asks for one checkpoint and its changes.
+// ShowRequest asks for one checkpoint, by default the newest, and its changes.
 type ShowRequest struct {
 	Target
 	Listing

@@ -25,6 +25,7 @@ func Start(e *engine.Engine, opts Options) (*Server, error) {
 		plain(api.CallUndo, e.Undo),
 		plain(api.CallCommit, e.Commit),
 		plain(api.CallUpdate, e.Update),
+		plain(api.CallTake, e.Take),
 		plain(api.CallLog, e.Log),
 		plain(api.CallTurns, e.Turns),
 		plain(api.CallShow, e.Show),

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/snapfs-go/snapfs/internal/git/gitquote"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
@@ -31,12 +30,7 @@ var looks = map[string]look{
 // NameStatus prints changes as git's --name-status does, and as its -z does if
 // zero is set.
 func (p *Printer) NameStatus(changes []api.Change, zero bool) {
-	quote, separator, end := gitquote.Name, "\t", "\n"
-	if p.stream.Terminal {
-		quote = phrase.Quote
-	} else if zero {
-		quote = func(name string) string { return name }
-	}
+	quote, separator, end := p.nameQuoting(zero), "\t", "\n"
 	if zero {
 		separator, end = "\x00", "\x00"
 	}

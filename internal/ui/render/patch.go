@@ -45,6 +45,8 @@ func (w *patchPainter) line(line string) {
 	switch {
 	case strings.HasPrefix(line, "diff "):
 		style, w.inHunk = term.Bold, false
+	case strings.HasPrefix(line, "# hunk "):
+		style = term.Cyan
 	case strings.HasPrefix(line, "@@"):
 		style, w.inHunk = term.Cyan, true
 		if end := strings.Index(line, " @@"); end >= 0 {

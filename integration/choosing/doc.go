@@ -1,0 +1,3 @@
+// Package choosing tests hunks, the options of a diff, and comparing and taking
+// between sandboxes.
+package choosing
