@@ -59,7 +59,7 @@ func decodeDirNode(data []byte) (*dirNode, int, bool) {
 			e := d.entry()
 			n.entries, c.first, c.last = append(n.entries, e), e.Name, e.Name
 		} else {
-			c = dirRef{d.text(), d.text(), d.hash(), d.uint32(), d.upTo(1) == 1}
+			c = d.dirRef()
 			n.children = append(n.children, c)
 		}
 		if c.first <= last || c.last < c.first || !ValidName(c.first) || !ValidName(c.last) {
@@ -68,6 +68,10 @@ func decodeDirNode(data []byte) (*dirNode, int, bool) {
 		last = c.last
 	}
 	return n, n.cost(len(data)), !d.bad
+}
+
+func (d *decoder) dirRef() dirRef {
+	return dirRef{d.text(), d.text(), d.hash(), d.uint32(), d.upTo(1) == 1}
 }
 
 func (n *dirNode) cost(encoded int) int {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
@@ -28,22 +27,28 @@ func (e *Engine) Blame(ctx context.Context, req api.BlameRequest) (api.Blame, er
 		if err != nil {
 			return api.Blame{}, err
 		}
-		lines, err := blame.Lines(ctx, search)
+		found, err := blame.File(ctx, search)
 		if errors.Is(err, changeset.ErrNotText) {
 			return api.Blame{}, api.Errorf(api.ErrUnsupported, "%w\n\"snapfs log\" with its path lists the checkpoints that changed it.", err)
 		}
 		if err != nil {
 			return api.Blame{}, err
 		}
-		if req.Rev == history.BaseRev && slices.ContainsFunc(lines, func(line api.BlamedLine) bool { return line.Checkpoint == nil }) {
+		if req.Rev == history.BaseRev && slices.ContainsFunc(found.Lines, func(line api.BlamedLine) bool { return line.Checkpoint == nil }) {
 			return api.Blame{}, api.Errorf(api.ErrUnsupported, "the base has lines that the sandbox lacked at checkpoint %d, which made it\n"+
 				"Name a checkpoint instead.", search.Last.Number)
 		}
-		if slices.ContainsFunc(lines, func(line api.BlamedLine) bool { return line.OrEarlier }) {
+		if slices.ContainsFunc(found.Lines, func(line api.BlamedLine) bool { return line.OrEarlier }) {
 			notify.Notef(ctx, "some lines may be older than they are marked, since gc --older-than gave up the versions before")
 		}
-		checkpoints, err := blamedCheckpoints(s, search.Last, lines)
-		return api.Blame{Lines: lines, Checkpoints: checkpoints}, err
+		out := api.Blame{Lines: found.Lines, Checkpoints: make([]api.Checkpoint, len(found.Checkpoints))}
+		for i, c := range found.Checkpoints {
+			out.Checkpoints[i] = s.history.Describe(c)
+			if turn := c.Turn(); turn != nil {
+				out.Checkpoints[i].Prompt = e.steps.Prompt(s.rec, turn.ID)
+			}
+		}
+		return out, nil
 	})
 }
 
@@ -64,27 +69,4 @@ func fileToBlame(ctx context.Context, s *sandbox, req api.BlameRequest) (search 
 		err = api.Errorf(api.ErrNotFound, "there is no such file\nFor one that was deleted, name a checkpoint that has it, as in \"snapfs blame 3:PATH\".")
 	}
 	return search, err
-}
-
-// blamedCheckpoints describes the checkpoints that lines name, oldest first.
-func blamedCheckpoints(s *sandbox, last *snapshot.Checkpoint, lines []api.BlamedLine) ([]api.Checkpoint, error) {
-	numbers := map[int]bool{}
-	for _, line := range lines {
-		if line.Checkpoint != nil {
-			numbers[*line.Checkpoint] = true
-		}
-	}
-	checkpoints := []api.Checkpoint{}
-	for _, number := range slices.Sorted(maps.Keys(numbers)) {
-		c, err := s.rec.Trees.Ancestor(last, number)
-		if err != nil {
-			return nil, err
-		}
-		described := s.history.Describe(c)
-		if turn := c.Turn(); turn != nil {
-			described.Prompt = s.e.steps.Prompt(s.rec, turn.ID)
-		}
-		checkpoints = append(checkpoints, described)
-	}
-	return checkpoints, nil
 }

@@ -4,8 +4,10 @@ package blame
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -24,10 +26,18 @@ type Request struct {
 	Pruned func(*snapshot.Checkpoint) bool
 }
 
+// Result is the file's lines, and the checkpoints that they name, oldest first.
+type Result struct {
+	Lines       []api.BlamedLine
+	Checkpoints []*snapshot.Checkpoint
+}
+
 // version is the file in one state.
 type version struct {
-	// number is that of the state's checkpoint. For Request.Tree it is one more than the last.
+	// number and id are those of the state's checkpoint. Request.Tree has no id, and
+	// the number after the last.
 	number int
+	id     cas.Hash
 	path   string
 	file   snapshot.Entry
 }
@@ -35,83 +45,88 @@ type version struct {
 // search is one request under way.
 type search struct {
 	Request
+	Result
 	lineage *changeset.Lineage
-	lines   []api.BlamedLine
 	scanner scanner
 }
 
-// Lines returns the file's lines, each with its checkpoint.
-func Lines(ctx context.Context, req Request) ([]api.BlamedLine, error) {
+// File blames each line of a file.
+func File(ctx context.Context, req Request) (Result, error) {
 	file, err := req.Trees.Find(req.Tree, req.Path)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	s := search{Request: req, scanner: scanner{trees: req.Trees, last: req.Last}}
 	if s.lineage, err = changeset.NewLineage(req.Trees, file); err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	s.lines = make([]api.BlamedLine, len(s.lineage.Lines))
+	s.Lines = make([]api.BlamedLine, len(s.lineage.Lines))
 	for i, text := range s.lineage.Lines {
-		s.lines[i] = api.BlamedLine{Line: i + 1, Text: api.Text(strings.TrimSuffix(text, "\n"))}
+		s.Lines[i] = api.BlamedLine{Line: i + 1, Text: api.Text(strings.TrimSuffix(text, "\n"))}
 	}
-	for v := (version{req.Last.Number + 1, req.Path, file}); !s.lineage.Done(); {
+	v := version{number: req.Last.Number + 1, path: req.Path, file: file}
+	for !s.lineage.Done() {
 		if v, err = s.stepBack(ctx, v); err != nil {
-			return nil, err
+			return Result{}, err
 		}
 	}
-	return s.lines, nil
+	slices.Reverse(s.Checkpoints)
+	return s.Result, nil
 }
 
 // stepBack finds the checkpoint that made the version v, blames it for the lines
 // that it added, and returns the version before.
 func (s *search) stepBack(ctx context.Context, v version) (before version, err error) {
-	if before, err = s.scanner.lastOther(ctx, v); err != nil {
+	if v, before, err = s.scanner.earliest(ctx, v); err != nil {
 		return before, err
 	}
-	v.number = before.number + 1
-	lost := false
-	if before.number >= 0 {
-		parent, err := s.Trees.Ancestor(s.Last, before.number)
-		if err != nil {
+	var origin api.BlamedLine
+	if v.path != s.Path {
+		origin.OldPath = api.Text(v.path)
+	}
+	var c *snapshot.Checkpoint
+	tree := s.Tree
+	if !v.id.IsZero() {
+		if c, err = s.Trees.Checkpoint(v.id); err != nil {
 			return before, err
 		}
-		if lost = s.Pruned(parent); lost {
-			before.file = snapshot.Entry{}
-		} else if before.file.Type != snapshot.TypeFile {
-			if before, err = s.beforeRename(ctx, parent, v); err != nil {
-				return before, err
-			}
+		tree, origin.Checkpoint = c.Tree, new(c.Number)
+	}
+	if before.number >= 0 {
+		if before, origin.OrEarlier, err = s.predecessor(ctx, before, tree); err != nil {
+			return before, err
 		}
 	}
 	added, err := s.lineage.Back(ctx, before.file)
 	for _, i := range added {
-		line := &s.lines[i]
-		line.OrEarlier = lost
-		if v.number <= s.Last.Number {
-			line.Checkpoint = &v.number
-		}
-		if v.path != s.Path {
-			line.OldPath = api.Text(v.path)
-		}
+		origin.Line, origin.Text = s.Lines[i].Line, s.Lines[i].Text
+		s.Lines[i] = origin
+	}
+	if c != nil && len(added) > 0 {
+		s.Checkpoints = append(s.Checkpoints, c)
 	}
 	return before, err
 }
 
-// beforeRename returns the file in parent that became v. It is absent if v was new.
-func (s *search) beforeRename(ctx context.Context, parent *snapshot.Checkpoint, v version) (version, error) {
-	before, tree := version{number: parent.Number}, s.Tree
-	if v.number <= s.Last.Number {
-		c, err := s.Trees.Ancestor(s.Last, v.number)
-		if err != nil {
-			return before, err
-		}
-		tree = c.Tree
+// predecessor takes what stood at the file's path just before the tree next, and
+// returns the file that became next's, which may have had another name. That is
+// absent if the file was new, or if its contents are lost.
+func (s *search) predecessor(ctx context.Context, atPath version, next snapshot.Entry) (v version, lost bool, err error) {
+	c, err := s.Trees.Checkpoint(atPath.id)
+	if err != nil {
+		return v, false, err
 	}
-	changes, err := changeset.Diff(ctx, s.Trees, parent.Tree, tree, changeset.DiffOptions{})
-	for _, c := range changes {
-		if c.Status == changeset.Renamed && c.Path == v.path {
-			before.path, before.file = c.OldPath, c.Old
+	if s.Pruned(c) {
+		return v, true, nil
+	}
+	if atPath.file.Type == snapshot.TypeFile {
+		return atPath, false, nil
+	}
+	changes, err := changeset.Diff(ctx, s.Trees, c.Tree, next, changeset.DiffOptions{})
+	for _, change := range changes {
+		if change.Status == changeset.Renamed && change.Path == atPath.path {
+			return version{c.Number, c.ID, change.OldPath, change.Old}, false, err
 		}
 	}
-	return before, err
+	return v, false, err
 }

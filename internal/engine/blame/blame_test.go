@@ -103,7 +103,7 @@ func gitBlame(t *testing.T, dir, rev, path string) (origins []string) {
 
 func TestAgreesWithGitBlame(t *testing.T) {
 	// The last history is longer than the scanner reads at once on two cores.
-	for seed, length := range []int{60, 60, 60, 60, 60, 60, 150, 150, 3 * stretch} {
+	for seed, length := range []int{60, 60, 60, 60, 60, 60, 150, 150, 2*stretch + 100} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			trees := snapshot.NewStore(castest.Open(t))
@@ -128,12 +128,12 @@ func TestAgreesWithGitBlame(t *testing.T) {
 				last, err := trees.Ancestor(head, number)
 				disktest.Must(t, err)
 				for path, text := range states[number] {
-					lines, err := Lines(t.Context(), Request{
+					found, err := File(t.Context(), Request{
 						Trees: trees, Last: last, Tree: last.Tree, Path: path, Pruned: func(*snapshot.Checkpoint) bool { return false },
 					})
 					disktest.Must(t, err)
 					var got []string
-					for i, line := range lines {
+					for i, line := range found.Lines {
 						if string(line.Text)+"\n" != text[i] || line.Line != i+1 {
 							t.Fatalf("%d:%s has %+v for line %d, %q", number, path, line, i+1, text[i])
 						}

@@ -1,15 +1,17 @@
 package blame
 
 import (
+	"cmp"
 	"context"
 	"runtime"
+	"slices"
 
 	"github.com/snapfs-go/snapfs/internal/sys/fanout"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // stretch is how many checkpoints in a row one goroutine reads.
-const stretch = 256
+const stretch = 512
 
 // scanner looks a path up in one checkpoint after another, newest first. It can
 // pass over none, since a file may change and then change back. Reading them is
@@ -18,43 +20,41 @@ type scanner struct {
 	trees *snapshot.Store
 	last  *snapshot.Checkpoint
 
-	// files holds what the checkpoints from the number first on have at path.
-	path  string
-	first int
-	files []snapshot.Entry
+	// sightings holds what the checkpoints from the number newest down have at path.
+	path      string
+	newest    int
+	sightings []snapshot.Sighting
 }
 
-// lastOther returns the newest version before v that has other content at v's
-// path, or none there. Its number is -1 if the file has been as in v from the start.
-func (s *scanner) lastOther(ctx context.Context, v version) (version, error) {
+// earliest returns the first of the states, up to v's, that all have v's content at
+// its path. It also returns the version before that, whose number is -1 if there is none.
+func (s *scanner) earliest(ctx context.Context, v version) (first, before version, err error) {
 	for number := v.number - 1; number >= 0; number-- {
-		if v.path != s.path || number < s.first {
+		if v.path != s.path || s.newest-number >= len(s.sightings) {
 			if err := s.readAhead(ctx, v.path, number); err != nil {
-				return v, err
+				return v, before, err
 			}
 		}
-		if file := s.files[number-s.first]; !file.SameData(v.file) {
-			return version{number, v.path, file}, nil
+		seen := s.sightings[s.newest-number]
+		before = version{number, seen.Checkpoint, v.path, seen.Entry}
+		if !before.file.SameData(v.file) {
+			return v, before, nil
 		}
+		v = before
 	}
-	return version{number: -1}, nil
+	return v, version{number: -1}, nil
 }
 
-// readAhead fills files for the checkpoints up to the number newest.
 func (s *scanner) readAhead(ctx context.Context, path string, newest int) error {
 	workers := runtime.GOMAXPROCS(0)
-	s.path, s.first = path, max(0, newest+1-workers*stretch)
-	s.files = make([]snapshot.Entry, newest+1-s.first)
-	return fanout.New(workers).Each(workers, func(worker int) (err error) {
-		c, top := s.last, newest-worker*stretch
-		for number := top; number > top-stretch && number >= 0; number-- {
-			if c, err = s.trees.Ancestor(c, number); err != nil {
-				return err
-			}
-			if s.files[number-s.first], err = s.trees.Find(c.Tree, path); err != nil {
-				return err
-			}
+	s.path, s.newest = path, newest
+	s.sightings = make([]snapshot.Sighting, min(newest+1, workers*stretch))
+	stretches := slices.Collect(slices.Chunk(s.sightings, stretch))
+	return fanout.New(workers).Each(len(stretches), func(i int) error {
+		c, err := s.trees.Ancestor(s.last, newest-i*stretch)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return err
 		}
-		return ctx.Err()
+		return s.trees.Trace(c, path, stretches[i])
 	})
 }
