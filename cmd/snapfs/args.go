@@ -24,7 +24,7 @@ func arguments(least, most int) cobra.PositionalArgs {
 		switch {
 		case len(args) < least:
 			return fmt.Errorf("an argument is missing from \"%s %s\"", cmd.Parent().CommandPath(), cmd.Use)
-		case most == 0 && len(args) == 1 && slices.Contains([]string{"rm", "unmount", "status", "rollback", "update"}, cmd.Name()) && cmd.Parent() == cmd.Root():
+		case most == 0 && len(args) == 1 && slices.Contains([]string{"unmount", "status", "rollback", "update"}, cmd.Name()) && cmd.Parent() == cmd.Root():
 			return fmt.Errorf("unexpected argument %s; to name a sandbox, write \"snapfs %s -s %[1]s\"", phrase.Quote(args[0]), cmd.Name())
 		case most != many && len(args) > most:
 			return fmt.Errorf("unexpected argument %s after \"%s %s\"", phrase.Quote(args[most]), cmd.Parent().CommandPath(), cmd.Use)

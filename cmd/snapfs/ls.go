@@ -11,14 +11,20 @@ import (
 )
 
 func lsCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
+	var here bool
+	cmd := &cobra.Command{
 		Use:        "ls [URL]",
 		SuggestFor: []string{"list"},
-		Short:      "List all sandboxes, or those on a remote",
-		Example:    "  snapfs ls --json | jq -r '.[].name'\n  snapfs ls s3://team-sandboxes/shop",
+		Short:      "List all sandboxes, this project's, or those on a remote",
+		Example:    "  snapfs ls --here\n  snapfs ls --json | jq -r '.[].name'\n  snapfs ls s3://team-sandboxes/shop",
 		Args:       arguments(0, 1),
 		RunE: c.action(func(ctx context.Context, args []string) error {
-			if len(args) > 0 {
+			switch {
+			case here && len(args) > 0:
+				return usagef("--here does not go with a URL")
+			case here:
+				return c.listProject(ctx)
+			case len(args) > 0:
 				return c.listRemote(ctx, args[0])
 			}
 			all, err := client.Do(ctx, c.client, api.CallList, api.Empty{})
@@ -31,6 +37,19 @@ func lsCommand(c *cli) *cobra.Command {
 			return c.print(list(all), func(p *render.Printer) { p.Sandboxes(all) })
 		}),
 	}
+	cmd.Flags().BoolVar(&here, "here", false, "compare this project's sandboxes: their changes, last steps and overlaps")
+	return cmd
+}
+
+func (c *cli) listProject(ctx context.Context) error {
+	all, err := client.Do(ctx, c.client, api.CallProject, c.target)
+	if err != nil {
+		return err
+	}
+	if len(all) == 0 {
+		c.hint(`This project has no sandbox yet. "snapfs run" or "snapfs mount ." makes one.`)
+	}
+	return c.print(list(all), func(p *render.Printer) { p.Project(all) })
 }
 
 func (c *cli) listRemote(ctx context.Context, url string) error {

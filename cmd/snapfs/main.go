@@ -40,11 +40,13 @@ func commands() []entry {
 		{"unmount", groupSandboxes, unmountCommand},
 		{"fork", groupSandboxes, forkCommand},
 		{"ls", groupSandboxes, lsCommand},
+		{"use", groupSandboxes, useCommand},
 		{"status", groupSandboxes, statusCommand},
 		{"rm", groupSandboxes, rmCommand},
 		{"strategies", groupSandboxes, strategiesCommand},
 
 		{"checkpoint", groupHistory, checkpointCommand},
+		{"tag", groupHistory, tagCommand},
 		{"restore", groupHistory, restoreCommand},
 		{"rollback", groupHistory, rollbackCommand},
 		{"undo", groupHistory, undoCommand},
@@ -65,9 +67,12 @@ func commands() []entry {
 		{"pull", groupRemotes, pullCommand},
 
 		{"agent", groupAgents, agentCommand},
+		{"comment", groupAgents, commentCommand},
+		{"comments", groupAgents, commentsCommand},
 		{"hook", groupAgents, hookCommand},
 		{"mcp", groupAgents, mcpCommand},
 
+		{"events", groupStore, eventsCommand},
 		{"gc", groupStore, gcCommand},
 		{"fsck", groupStore, fsckCommand},
 		{"daemon", groupStore, daemonCommand},

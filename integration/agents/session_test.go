@@ -48,7 +48,16 @@ func (d desk) twoTurnsInSandbox(way []string) {
 	equal(d.t, "the real files", d.Sh("cat price made second"), "new\n1\n2")
 }
 
-// twoTurns has the agent make every kind of call, takes one back, and asks again.
+// fillOneNotice leaves comments that nearly fill what goes with a prompt, and one more.
+func (d desk) fillOneNotice() (remarks []string) {
+	for i := range 4 {
+		remarks = append(remarks, "remark-"+strconv.Itoa(i)+strings.Repeat(" no", 915))
+		d.Snapfs("comment", "price:1", remarks[i])
+	}
+	return remarks
+}
+
+// twoTurns has the agent make every kind of call, takes one back, comments, and asks again.
 func (d desk) twoTurns(way []string) {
 	t := d.t
 	d.model.script("first-prompt", slices.Concat(
@@ -89,12 +98,21 @@ func (d desk) twoTurns(way []string) {
 	equal(t, "the checkpoint made through MCP", d.Snapfs("cat", "by-mcp:made"), "1")
 
 	d.Snapfs("undo", strconv.Itoa(failed.Number))
+	remarks := d.fillOneNotice()
 	d.model.script("second-prompt", []call{d.shell("echo 2 >second")})
 	d.play(way, d.ask("second-prompt", true)...)
 	heard := d.model.lastRequest()
 	equal(t, "notices of the undo", strings.Count(heard, undoNotice), 1)
 	_, notice, _ := strings.Cut(heard, undoNotice)
 	contains(t, notice[:min(len(notice), 400)], "regretted")
+	open := clitest.JSON[[]api.Comment](d.World, "comments")
+	equal(t, "the comments that did not fit", len(open), 1)
+	contains(t, heard, "sub/price:1")
+	contains(t, heard, "1 | new")
+	contains(t, heard, "1 more comment did not fit")
+	for _, remark := range remarks[:len(remarks)-1] {
+		equal(t, "times that the model read all of "+remark[:9], strings.Count(heard, remark), 1)
+	}
 
 	var turns []string
 	for _, turn := range clitest.JSON[[]api.Turn](d.World, "log", "--turns") {

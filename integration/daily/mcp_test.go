@@ -62,7 +62,7 @@ func TestMCPInASandbox(t *testing.T) {
 		disktest.Must(t, err)
 		names = append(names, tool.Name)
 	}
-	equal(t, fmt.Sprint(slices.Sorted(slices.Values(names))), "[bisect blame checkpoint diff fork list restore undo]")
+	equal(t, fmt.Sprint(slices.Sorted(slices.Values(names))), "[bisect blame checkpoint comments diff fork list restore undo]")
 
 	contains(t, c.call("diff", fields{}), "No changes")
 	w.Sh("echo 2 >a")

@@ -198,7 +198,9 @@ func (s *sandbox) open(ctx context.Context, address string, exact bool) (err err
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, s.clearAway(context.WithoutCancel(ctx), removal{force: true}))
+			return
 		}
+		s.events.Start()
 	}()
 	// The record comes first, so that a crash leaves nothing that nobody knows of.
 	if err := s.rec.Update(func(st *record.State) { st.Mounted = true }); err != nil {

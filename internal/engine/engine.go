@@ -23,6 +23,7 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/fusefs"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/events"
 	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/steps"
@@ -64,6 +65,7 @@ type Engine struct {
 	escapes    escapeFinder
 	gc         *gc.Collector
 	steps      *steps.Table
+	events     *events.Feed
 	containers *containers.Engines
 	// firstUse lets one of several first runs or hooks in a project make its sandbox.
 	// A project inside another waits for that one, as its import would in any case.
@@ -103,6 +105,7 @@ func Open(dir string, opts Options) (*Engine, error) {
 	e.life, e.end = context.WithCancel(context.Background())
 	e.connectParts()
 	e.loadSandboxes()
+	sweepNotes(e)
 	e.calls.Go(func() { e.gc.Run(e.life) })
 	e.calls.Go(func() { e.dirs.Watches.Run(e.life) })
 	return e, nil

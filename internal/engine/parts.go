@@ -7,8 +7,10 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/events"
 	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/notes"
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/engine/steps"
@@ -21,6 +23,7 @@ import (
 
 // connectParts makes the parts of which a store has one.
 func (e *Engine) connectParts() {
+	e.events = events.New()
 	e.dirs = realdir.New(e.dir, e.store, e.trees, realdir.Host{
 		Records:  func() []*record.Handle { return each(e, func(s *sandbox) *record.Handle { return s.rec }) },
 		Places:   e.sandboxes.places,
@@ -56,6 +59,7 @@ func each[T any](e *Engine, part func(*sandbox) T) (parts []T) {
 func (e *Engine) newSandbox(name string, st record.State, unreadable error) *sandbox {
 	rec := record.New(e.dir, e.store, e.trees, name, st)
 	s := &sandbox{e: e, name: name, rec: rec, unreadable: unreadable, op: make(chan struct{}, 1)}
+	s.notes, s.events = notes.New(rec), e.events.NewSource(rec)
 	s.paths = treePaths{rec: rec, sandboxes: e.sandboxes}
 	s.history = history.New(rec, func() bool { return !s.work.Can().Ledger })
 	s.quota = e.gc.NewQuota(e.life, forGC{s})
@@ -115,7 +119,8 @@ func (s *sandbox) forSteps() steps.Sandbox {
 		Record: s.rec, Lock: s.lockForChange, Unlock: s.unlock, Delegated: s.work.Can().SelfManaged,
 		SaveUnsaved: s.work.SaveUnsaved, Checkpoint: s.checkpointStep,
 		SaveContainer: s.containers.SaveContainer, ReadContainer: s.containers.ReadContainer,
-		TakenBack: s.history.TakenBack,
+		TakenBack:   s.history.TakenBack,
+		AddComments: func(notice string, late func() bool) (string, error) { return deliverComments(s, notice, late) },
 		Unsaved: func(ctx context.Context, paths []string) (bool, error) {
 			present, err := s.work.Present(ctx)
 			if err != nil {

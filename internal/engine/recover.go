@@ -51,7 +51,11 @@ func (e *Engine) load(name string, h cas.Hash) *sandbox {
 	s := e.newSandbox(name, st, err)
 	s.unreadable = cmp.Or(err, adaptToStore(s))
 	s.work.SetProblem("read the sandbox", s.unreadable)
+	if s.unreadable == nil {
+		loadTags(s)
+	}
 	e.sandboxes.add(s)
+	s.events.Start()
 	return s
 }
 

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/snapfs-go/snapfs/internal/config/names"
+	"github.com/snapfs-go/snapfs/internal/engine/notes"
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
@@ -22,7 +23,8 @@ const mountsDir = "mnt"
 
 // registry knows a store's sandboxes by name and by place.
 type registry struct {
-	store string
+	store   string
+	current *notes.Current
 
 	mu     sync.Mutex // guards the fields below
 	byName map[string]*sandbox
@@ -33,7 +35,7 @@ type registry struct {
 type reservation struct{ name, path string }
 
 func newRegistry(store string) *registry {
-	return &registry{store: store, byName: map[string]*sandbox{}, reserved: map[*reservation]struct{}{}}
+	return &registry{store: store, current: notes.NewCurrent(store), byName: map[string]*sandbox{}, reserved: map[*reservation]struct{}{}}
 }
 
 func (r *registry) add(s *sandbox) {
@@ -65,6 +67,7 @@ var errNoneHere = errors.New("no sandbox holds this directory")
 
 // choose finds the sandbox that a call means: the one that it names, else the
 // innermost that holds its working directory, else the only one whose source does.
+// Of several that fit equally, it takes their project's current one.
 func (r *registry) choose(t api.Target) (*sandbox, error) {
 	if t.Sandbox != "" {
 		return r.named(t.Sandbox)
@@ -100,12 +103,27 @@ func (r *registry) choose(t api.Target) (*sandbox, error) {
 	case 1:
 		return holding[0], nil
 	}
+	if s, err := r.currentOf(holding); s != nil || err != nil {
+		return s, err
+	}
 	lines := make([]string, len(holding))
 	for i, s := range holding {
 		lines[i] = s.name + "  " + phrase.Quote(s.rec.Path())
 	}
-	return nil, api.Errorf(api.ErrAmbiguous, "%d sandboxes belong to this directory%s\nChoose one with -s NAME or SNAPFS_SANDBOX.",
-		len(holding), phrase.List(lines))
+	return nil, api.Errorf(api.ErrAmbiguous, "%d sandboxes belong to this directory%s\n"+
+		"Choose one with -s NAME or SNAPFS_SANDBOX, or from now on with \"snapfs use NAME\".", len(holding), phrase.List(lines))
+}
+
+// currentOf returns the candidate that is its project's current sandbox, or nil. If
+// projects lie in one another, it is that of the innermost.
+func (r *registry) currentOf(candidates []*sandbox) (found *sandbox, err error) {
+	ids, err := r.current.IDs()
+	for _, s := range candidates {
+		if slices.Contains(ids, s.rec.ID()) && (found == nil || len(s.rec.Source()) > len(found.rec.Source())) {
+			found = s
+		}
+	}
+	return found, err
 }
 
 // named finds a sandbox by its name or its id.

@@ -140,10 +140,14 @@ func (s *sandbox) destroy(ctx context.Context, how removal) error {
 	if err := s.e.steps.DeletePrompts(s.rec); err != nil {
 		notify.Notef(ctx, "warning: the prompts of %s are left behind: %v", s.name, err)
 	}
+	if err := s.notes.Delete(); err != nil {
+		notify.Notef(ctx, "warning: the notes of %s are left behind: %v", s.name, err)
+	}
 	s.work.Close()
 	s.work.Vacate(ctx)
 	s.e.gc.NoteRemoved(s.rec)
 	s.e.sandboxes.remove(s)
+	s.events.Announce(api.EventRemoved)
 	if err := s.e.store.Sync(); err != nil {
 		return err
 	}

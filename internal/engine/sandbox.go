@@ -6,8 +6,10 @@ import (
 	"io/fs"
 
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
+	"github.com/snapfs-go/snapfs/internal/engine/events"
 	"github.com/snapfs-go/snapfs/internal/engine/gc"
 	"github.com/snapfs-go/snapfs/internal/engine/history"
+	"github.com/snapfs-go/snapfs/internal/engine/notes"
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/engine/stale"
@@ -25,11 +27,15 @@ type sandbox struct {
 	name string
 	// unreadable is why its record could not be loaded. It can then only be removed.
 	unreadable error
+	// tagsErr is why some of its later tags could not be loaded.
+	tagsErr error
 
 	rec        *record.Handle
 	work       *workspace.Workspace
 	history    *history.History
 	containers *containers.Set
+	notes      *notes.Book
+	events     *events.Source
 	quota      *gc.Quota
 	paths      treePaths
 	staleness  stale.Hint

@@ -54,6 +54,12 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 			return out, err
 		}
 		out.Conflicts = append([]api.Text{}, rawtext.List(conflicts)...)
+		if out.Overlaps, err = overlapsOf(ctx, s, head.Base, present); err != nil {
+			notify.Notef(ctx, "cannot tell whether other sandboxes have changed the same files: %v", err)
+		}
+		if s.tagsErr != nil {
+			notify.Notef(ctx, "warning: tags that \"snapfs tag\" gave are missing: %v", s.tagsErr)
+		}
 		if out.SourceMoved, err = sourceMoved(ctx, s, head.Base); err != nil {
 			notify.Notef(ctx, "cannot tell whether the source has moved on: %v", err)
 		}

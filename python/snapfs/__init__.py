@@ -23,6 +23,8 @@ from ._errors import (
     UnavailableError,
     UnsupportedError,
 )
+from ._events import Event, events
+from ._notes import Attempt, Comment, Marks
 from ._remote import Remote, RemoteSandbox, Transfer
 from ._sandbox import Sandbox, create_sandbox
 from ._types import (
@@ -38,18 +40,22 @@ from ._types import (
 )
 
 __all__ = [
+    "Attempt",
     "Branch",
     "BusyError",
     "Change",
     "Checkpoint",
     "Client",
+    "Comment",
     "Conflict",
     "ConflictError",
     "DamagedError",
     "DiffView",
+    "Event",
     "ExistsError",
     "InvalidError",
     "LostError",
+    "Marks",
     "NeedsForceError",
     "NoSpaceError",
     "NotFoundError",
@@ -65,4 +71,5 @@ __all__ = [
     "UnavailableError",
     "UnsupportedError",
     "create_sandbox",
+    "events",
 ]

@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 from ._client import Client, read_line
 from ._errors import InvalidError, NotFoundError, SnapfsError
+from ._notes import Attempt, Comment, Marks, parse_attempt, parse_comment
 from ._types import (
     Change,
     Checkpoint,
@@ -250,6 +251,48 @@ class Sandbox:
     def undo_turn(self, turn: Turn | int | str = "last") -> Outcome:
         """Take back all of a turn, or with ConflictError none, and keep later work."""
         return parse_outcome(self._call("undo", turn=turn_text(turn)))
+
+    def tag(self, name: str, rev: Rev | None = None) -> Checkpoint:
+        """Tag a checkpoint that exists, by default the newest. It is not pushed."""
+        return parse_checkpoint(self._call("tag", name=name, rev=rev_text(rev)))
+
+    def comment(
+        self,
+        path: StrPath,
+        text: str,
+        *,
+        line: int = 0,
+        end_line: int = 0,
+        rev: Rev | None = None,
+    ) -> Comment:
+        """Leave a remark on a file or its lines, for the agent's next prompt."""
+        place = {"path": to_text(path), "line": line, "end_line": end_line}
+        left = self._call("comment", text=text, rev=rev_text(rev), **place)
+        return parse_comment(left)
+
+    def comments(self) -> list[Comment]:
+        """Return the comments that have not reached the agent, oldest first."""
+        return [parse_comment(comment) for comment in self._call("comments")]
+
+    def withdraw(self, *ids: int) -> None:
+        """Close these comments, or with NotFoundError none of them."""
+        self._call("withdraw", ids=ids)
+
+    def marks(
+        self,
+        *,
+        viewed: Mapping[str, str] | None = None,
+        reviewed: int | None = None,
+        clear: bool = False,
+    ) -> Marks:
+        """Change the marks of a review, and return all. An empty mark deletes one."""
+        changes = {"viewed": dict(viewed or {}), "reviewed": reviewed, "clear": clear}
+        marks = self._call("marks", **changes)
+        return Marks(marks["viewed"], marks["reviewed"])
+
+    def attempts(self) -> list[Attempt]:
+        """Describe all sandboxes of this one's source, itself included, by name."""
+        return [parse_attempt(attempt) for attempt in self._call("project")]
 
     def fork(self, name: str, *, at: Rev | None = None) -> Sandbox:
         """Make a new sandbox from the present state, or from at."""

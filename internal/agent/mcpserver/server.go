@@ -55,6 +55,8 @@ func New(c client.Client, locating api.HookRequest) *mcp.Server {
 	add(out, s, s.fork, &mcp.Tool{Name: "fork", Annotations: adds,
 		Description: "Make an independent, writable copy of the project at once, to try something in, and return its directory."})
 	s.addFinders(out)
+	add(out, s, s.comments, &mcp.Tool{Name: "comments", Annotations: adds,
+		Description: "List the comments that the user has left on files and that have not come with a prompt yet. Close those that you have dealt with."})
 	return out
 }
 

@@ -87,6 +87,15 @@ func (t *tracer) state(st *record.State) error {
 		}
 		stack = append(stack[:top], earlier...)
 	}
+	for _, tag := range st.LaterTags {
+		if !tag.Whole {
+			continue
+		}
+		t.number = tag.Checkpoint.Number
+		if err := t.tree(tag.Checkpoint.Trees()...); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

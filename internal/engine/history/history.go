@@ -87,7 +87,7 @@ func (h *History) At(rev string) (*snapshot.Checkpoint, error) {
 	number, err := strconv.Atoi(rev)
 	found := err == nil && number <= head.Number
 	if !allDigits(rev) {
-		if number, found, err = h.tags.find(h.rec.Trees, head, rev); err != nil {
+		if number, found, err = h.findTag(head, rev); err != nil {
 			return nil, err
 		}
 	}
@@ -129,6 +129,11 @@ func (h *History) Describe(c *snapshot.Checkpoint) api.Checkpoint {
 		Number: c.Number, ID: c.ID.String(), Kind: string(c.Kind), Time: c.Time,
 		Message: c.Message, Tags: append([]string{}, c.Tags...), GivenUp: h.rec.State().IsPruned(c),
 	}
+	for _, tag := range h.rec.State().LaterTags {
+		if tag.Checkpoint.ID == c.ID {
+			out.Tags = append(out.Tags, tag.Name)
+		}
+	}
 	containers.Describe(&out, c.Containers)
 	if step := c.Step; step != nil {
 		out.StepDetails = &api.StepDetails{
@@ -153,11 +158,30 @@ func (h *History) CheckNewTag(tag string) error {
 			"Use up to %d letters, digits and any of . _ - / + @, but not a number, \"base\" or a dash in front.",
 			phrase.Quote(tag), names.MaxLength)
 	}
-	number, taken, err := h.tags.find(h.rec.Trees, h.rec.Head(), tag)
+	number, taken, err := h.findTag(h.rec.Head(), tag)
 	if taken {
 		return api.Errorf(api.ErrExists, "checkpoint %d already has the tag %s\nChoose another; tags never move.", number, tag)
 	}
 	return err
+}
+
+// findTag returns the number of the checkpoint that has a tag. A later tag comes before
+// one that a pull has brought since, because tags never move.
+func (h *History) findTag(head *snapshot.Checkpoint, name string) (number int, found bool, err error) {
+	for _, tag := range h.rec.State().LaterTags {
+		if tag.Name != name || tag.Checkpoint.Number > head.Number {
+			continue
+		}
+		c, err := h.rec.Trees.Ancestor(head, tag.Checkpoint.Number)
+		if err != nil {
+			return 0, false, err
+		}
+		// A pull may have replaced the tagged checkpoint.
+		if c.ID == tag.Checkpoint.ID {
+			return c.Number, true, nil
+		}
+	}
+	return h.tags.find(h.rec.Trees, head, name)
 }
 
 // ReplacedFrom says that a pull has replaced the checkpoints from number on.

@@ -40,10 +40,11 @@ type Handle struct {
 	state   atomic.Pointer[State]
 	lastIno atomic.Uint64
 
-	// mu is the record's lock; see [Handle.Lock]. It guards unsaved, and changes to gone.
+	// mu is the record's lock; see [Handle.Lock]. It guards unsaved and watcher, and changes to gone.
 	mu sync.Mutex
 	// unsaved says that the store's ref lags behind state.
 	unsaved bool
+	watcher func(before, after *State)
 	gone    atomic.Bool
 }
 
@@ -59,6 +60,31 @@ func New(dir string, store *cas.Store, trees *snapshot.Store, name string, st St
 
 // State returns the state that was last published.
 func (h *Handle) State() *State { return h.state.Load() }
+
+// Watch has fn called after each change of state, in order. It is called with the
+// record's lock held, so it must be quick and must not wait.
+func (h *Handle) Watch(fn func(before, after *State)) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.watcher = fn
+}
+
+// setState replaces the state. The caller holds the record's lock.
+func (h *Handle) setState(st *State) {
+	before := h.state.Swap(st)
+	if h.watcher != nil && !h.Gone() {
+		h.watcher(before, st)
+	}
+}
+
+// SetLaterTags replaces the state's later tags. It stores nothing.
+func (h *Handle) SetLaterTags(tags []LaterTag) {
+	locked := h.Lock()
+	defer locked.Unlock()
+	st := locked.State
+	st.LaterTags = tags
+	h.setState(&st)
+}
 
 // Head returns the newest checkpoint.
 func (h *Handle) Head() *snapshot.Checkpoint { return h.State().Head }
@@ -201,7 +227,7 @@ func (l *Locked) Publish() error {
 	if err := h.write(&st); err != nil {
 		return err
 	}
-	h.state.Store(&st)
+	h.setState(&st)
 	h.unsaved = false
 	return nil
 }
@@ -209,7 +235,7 @@ func (l *Locked) Publish() error {
 // Assume makes l.State the sandbox's state in memory only. The next save stores it.
 func (l *Locked) Assume() {
 	st := l.State
-	l.h.state.Store(&st)
+	l.h.setState(&st)
 	l.h.unsaved = true
 }
 

@@ -29,6 +29,17 @@ type State struct {
 	Record
 	// Head is nil only for a sandbox whose record cannot be read.
 	Head *snapshot.Checkpoint
+	// LaterTags is not stored with the record, but by package notes.
+	LaterTags []LaterTag
+}
+
+// LaterTag is a tag that was given after its checkpoint was made.
+type LaterTag struct {
+	Name       string
+	Checkpoint *snapshot.Checkpoint
+	// Whole says that the store has the contents of the checkpoint's files, which the
+	// collector must then keep. It is false if the first release has freed some.
+	Whole bool
 }
 
 // Record is all that is stored of a sandbox.
@@ -197,6 +208,9 @@ func KeepsContents(c *snapshot.Checkpoint, prunedBefore int) bool {
 // if the head has all the same trees, as it has for the checkpoint of its base.
 func (st *State) IsPruned(c *snapshot.Checkpoint) bool {
 	if KeepsContents(c, st.PrunedBefore) {
+		return false
+	}
+	if slices.ContainsFunc(st.LaterTags, func(t LaterTag) bool { return t.Whole && t.Checkpoint.ID == c.ID }) {
 		return false
 	}
 	kept := st.Head.Trees()

@@ -33,12 +33,15 @@ type Sandbox struct {
 	// Delegated says that a strategy must take part in every checkpoint.
 	Delegated bool
 
-	// The rest are called with the lock held, and none of them syncs.
+	// The rest are called with the lock held, and none of them syncs the store.
 
 	// Unsaved reports whether the files differ from the head's: at paths, if there are any.
 	Unsaved func(ctx context.Context, paths []string) (bool, error)
 	// TakenBack lists the files that people have restored or undone since a checkpoint.
 	TakenBack func(ctx context.Context, since int) ([]string, error)
+	// AddComments adds open comments to a notice for the agent, and closes them unless
+	// late reports that the agent no longer waits. Even with an error it returns a notice.
+	AddComments func(notice string, late func() bool) (string, error)
 	// SaveUnsaved and SaveContainer add a checkpoint if the workspace, or the
 	// container, has changed since the last. Its message says what it came before.
 	SaveUnsaved   func(ctx context.Context, before string) error

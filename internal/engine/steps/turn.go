@@ -36,7 +36,9 @@ func (t *Table) prompted(ctx context.Context, s Sandbox, req api.HookRequest) (n
 			phrase.Paths(paths) + "\nThey may not be as you remember them. Read them again before you rely on them."
 	}
 	// An agent that has stopped waiting does not get the notice, so it is due again.
-	if noticeErr == nil && !overdue(req.Deadline) {
+	late := func() bool { return overdue(req.Deadline) }
+	notice, commentsErr := s.AddComments(notice, late)
+	if noticeErr == nil && !late() {
 		current.Told = head
 	}
 
@@ -45,7 +47,7 @@ func (t *Table) prompted(ctx context.Context, s Sandbox, req api.HookRequest) (n
 		current.Agent, current.Turn, current.Began = req.Agent, rand.Text(), head
 		current.Prompt, settingsErr = promptToKeep(req)
 	}
-	t.logFailure(req, errors.Join(saveErr, noticeErr, settingsErr, log.put(current)))
+	t.logFailure(req, errors.Join(saveErr, noticeErr, commentsErr, settingsErr, log.put(current)))
 	return notice
 }
 

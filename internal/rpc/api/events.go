@@ -16,6 +16,9 @@ const (
 	EventMarks      = "marks"      // the marks of a review changed
 )
 
+// EventReset is the kind that [Events.All] gives a reset.
+const EventReset = "reset"
+
 // EventsRequest asks for the events after a place in the stream.
 type EventsRequest struct {
 	// After is the cursor of an earlier result or event. Without it the result is a reset.
@@ -35,6 +38,14 @@ type Events struct {
 	// Reset says that the events since After are not known: it is missing, too old, or
 	// from an earlier owner of the store. The client must read all that it shows again.
 	Reset bool `json:"reset"`
+}
+
+// All returns the events, or for a reset one event of the kind [EventReset].
+func (e Events) All() []Event {
+	if e.Reset {
+		return []Event{{Cursor: e.Cursor, Kind: EventReset, Time: time.Now()}}
+	}
+	return e.Events
 }
 
 // Event says that something has changed. Other calls say what it is now.

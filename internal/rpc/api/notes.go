@@ -1,6 +1,11 @@
 package api
 
-import "time"
+import (
+	"strconv"
+	"time"
+
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+)
 
 // Calls on what is kept beside a sandbox's history, and is never pushed.
 const (
@@ -55,6 +60,21 @@ type Comment struct {
 	Time  time.Time `json:"time"`
 }
 
+// Place says what the comment is about, as PATH, PATH:LINE or PATH:LINE-END.
+func (c Comment) Place() string {
+	place := phrase.Quote(string(c.Path))
+	if c.Line > 0 {
+		place += ":" + strconv.Itoa(c.Line)
+	}
+	if c.EndLine > 0 {
+		place += "-" + strconv.Itoa(c.EndLine)
+	}
+	if c.Rev != "" {
+		place += " (as at revision " + c.Rev + ")"
+	}
+	return place
+}
+
 // WithdrawRequest closes comments, so that they do not reach the agent.
 type WithdrawRequest struct {
 	Target
@@ -73,6 +93,9 @@ type MarksRequest struct {
 	Reviewed *int `json:"reviewed,omitempty"`
 }
 
+// Changes reports whether the request does more than ask.
+func (r MarksRequest) Changes() bool { return r.Clear || len(r.Viewed) > 0 || r.Reviewed != nil }
+
 // Marks says how far the review of a sandbox has come.
 type Marks struct {
 	// Viewed has a mark for each path. Both mean only what the client makes them mean.
@@ -85,6 +108,6 @@ type Marks struct {
 type TagRequest struct {
 	Target
 	Name string `json:"name"`
-	// Rev is by default the present state, which is saved first if need be.
+	// Rev is by default the newest checkpoint.
 	Rev string `json:"rev,omitempty"`
 }

@@ -25,8 +25,8 @@ type ProjectSandbox struct {
 	Overlaps []Overlap   `json:"overlaps"`
 }
 
-// Overlap lists the files that another sandbox of the project has changed too, and
-// has left in another state.
+// Overlap lists the files that another sandbox of the project has changed too. A
+// change that a fork has only inherited does not count.
 type Overlap struct {
 	Sandbox string `json:"sandbox"`
 	Paths   []Text `json:"paths"`

@@ -70,6 +70,8 @@ type Status struct {
 	StoreBytes   int64  `json:"store_bytes"`
 	// MaxSize, unless zero, is how many bytes the sandbox may add to the store.
 	MaxSize int64 `json:"max_size,omitempty"`
+	// Overlaps lists the project's other sandboxes that have changed the same files.
+	Overlaps []Overlap `json:"overlaps,omitempty"`
 	// HookFailures lists those of the last day, oldest first.
 	HookFailures []HookFailure `json:"hook_failures,omitempty"`
 	// Hooks has an entry for each agent whose hooks are known of in the project.

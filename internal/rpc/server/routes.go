@@ -19,6 +19,15 @@ func Start(e *engine.Engine, opts Options) (*Server, error) {
 		plain(api.CallStatus, e.Status),
 		plain(api.CallRemove, e.Remove),
 		plain(api.CallStrategies, e.Strategies),
+		plain(api.CallProject, e.Projects().List),
+		plain(api.CallUse, e.Projects().Use),
+		waiting(api.CallEvents, e.Events),
+
+		plain(api.CallComment, e.Notes().Comment),
+		plain(api.CallComments, e.Notes().Comments),
+		plain(api.CallWithdraw, e.Notes().Withdraw),
+		plain(api.CallMarks, e.Notes().Marks),
+		plain(api.CallTag, e.Notes().Tag),
 
 		plain(api.CallCheckpoint, e.Checkpoint),
 		plain(api.CallRestore, e.Restore),

@@ -80,7 +80,7 @@ func (s Scope) command(line string) string {
 // choosesNoSandbox lists the commands that act on the store, or make a sandbox.
 // One that brings a sandbox back with "mount" must say which itself.
 func choosesNoSandbox(command string) bool {
-	return slices.Contains([]string{"daemon", "doctor", "fsck", "gc", "hook", "ls", "mount", "pull", "strategies"}, command)
+	return slices.Contains([]string{"daemon", "doctor", "fsck", "gc", "hook", "ls", "mount", "pull", "strategies", "use"}, command)
 }
 
 // ShellWord quotes text as one word of a shell. The result holds no double quote

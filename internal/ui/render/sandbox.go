@@ -80,6 +80,7 @@ func (p *Printer) Status(s api.Status) {
 	p.table("", rows)
 	p.printf("\n")
 	p.uncommitted(s.Uncommitted)
+	p.statusOverlaps(s.Overlaps)
 	if len(s.Conflicts) > 0 {
 		p.printf("\nTo be resolved before a commit:\n")
 	}
