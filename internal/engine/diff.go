@@ -63,8 +63,8 @@ func (s *sandbox) diff(ctx context.Context, req api.DiffRequest) (api.Diff, erro
 		return api.Diff{}, err
 	}
 	// These need the files' contents too.
-	c.req.Lines = req.Lines || req.Hunks || req.IgnoreSpace
-	if can.Ledger || can.SelfManaged && c.uncommitted() && !c.req.Lines && len(req.Globs) == 0 {
+	c.req.Lines = req.Lines || req.Hunks || req.IgnoreSpace || req.MaxContent > 0
+	if can.Ledger || can.SelfManaged && c.uncommitted() && !c.req.Lines && !req.Sides && len(req.Globs) == 0 {
 		changes, err := c.byStrategy(ctx)
 		return api.Diff{Changes: changes}, err
 	}
@@ -75,6 +75,11 @@ func (s *sandbox) diff(ctx context.Context, req api.DiffRequest) (api.Diff, erro
 	out := api.Diff{Changes: history.DescribeChanges(changes), Folds: folds}
 	if req.Lines {
 		if err := c.addLines(ctx, out.Changes, changes); err != nil {
+			return out, err
+		}
+	}
+	if req.Sides {
+		if err := history.AddSides(ctx, s.rec.Trees, changes, out.Changes, req.MaxContent); err != nil {
 			return out, err
 		}
 	}

@@ -24,10 +24,14 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 			return nil, err
 		}
 		s.noteAgent(ctx, req.Target)
+		newest, err := endOfLog(s, req.Until)
+		if err != nil {
+			return nil, err
+		}
 		log := []api.Checkpoint{}
 		// unseen has the paths that no checkpoint so far has held.
 		unseen, _ := containers.SplitPaths(paths)
-		for c, err := range s.rec.Trees.History(s.rec.Head()) {
+		for c, err := range s.rec.Trees.History(newest) {
 			if err := cmp.Or(err, ctx.Err()); err != nil {
 				return nil, err
 			}
@@ -62,6 +66,14 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 		slices.Reverse(log)
 		return log, nil
 	})
+}
+
+// endOfLog returns the checkpoint that until names, or without it the newest.
+func endOfLog(s *sandbox, until string) (*snapshot.Checkpoint, error) {
+	if until == "" {
+		return s.rec.Head(), nil
+	}
+	return s.history.At(until)
 }
 
 // logFilter chooses checkpoints by the paths that they changed.

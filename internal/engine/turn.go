@@ -32,8 +32,15 @@ func (e *Engine) Turns(ctx context.Context, req api.LogRequest) ([]api.Turn, err
 		if err != nil {
 			return nil, err
 		}
+		newest, err := endOfLog(s, req.Until)
+		if err != nil {
+			return nil, err
+		}
 		list := []api.Turn{}
 		for _, t := range slices.Backward(turns) {
+			if t.Steps[0].Number > newest.Number {
+				continue
+			}
 			if !filter.keepsAll() {
 				changed, err := turnChanged(ctx, s, t, filter)
 				if err != nil {

@@ -32,6 +32,8 @@ type Change struct {
 	Rows      *int64 `json:"rows,omitempty"`
 	// Lines is there if it was asked for.
 	Lines *Lines `json:"lines,omitempty"`
+	// Sides is there if it was asked for.
+	Sides *Sides `json:"sides,omitempty"`
 	// Hunks is too. A change in a git directory or in a container has none.
 	Hunks []Hunk `json:"hunks,omitempty"`
 }
@@ -113,6 +115,10 @@ type Listing struct {
 	Context *int `json:"context,omitempty"`
 	// IgnoreSpace takes lines that differ only in white space for equal.
 	IgnoreSpace bool `json:"ignore_space,omitempty"`
+	// Sides describes each path before and after, with each content of at most
+	// MaxContent bytes.
+	Sides      bool  `json:"sides,omitempty"`
+	MaxContent int64 `json:"max_content,omitempty"`
 }
 
 // DiffRequest compares From (by default the base) with To (by default the

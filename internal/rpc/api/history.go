@@ -143,6 +143,8 @@ type LogRequest struct {
 	Paths []Text `json:"paths,omitempty"`
 	// Globs keeps only those that changed a path that matches; see [Listing].
 	Globs []Text `json:"globs,omitempty"`
+	// Until is the revision with which the list ends; by default the newest.
+	Until string `json:"until,omitempty"`
 	// Limit keeps only that many of the newest.
 	Limit     int  `json:"limit,omitempty"`
 	Summaries bool `json:"summaries,omitempty"`

@@ -55,7 +55,7 @@ func blameTitle(c api.Checkpoint) string {
 	}
 	titles := []string{c.Message, c.Kind}
 	if step := c.StepDetails; step != nil {
-		titles = []string{c.Message, commandOf(step), step.Tool, c.Kind}
+		titles = []string{c.Message, CommandOf(step), step.Tool, c.Kind}
 	}
 	title, _, _ := strings.Cut(cmp.Or(titles...), "\n")
 	return title

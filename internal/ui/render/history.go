@@ -91,14 +91,14 @@ func (p *Printer) title(c api.Checkpoint, limit int) string {
 		marks = append(marks, p.tags(c))
 	}
 	if step := c.StepDetails; step != nil {
-		text = cmp.Or(text, commandOf(step), step.Tool)
+		text = cmp.Or(text, CommandOf(step), step.Tool)
 		switch {
 		case step.Background:
 			marks = append(marks, p.paint(term.Yellow, "[background]"))
 		case step.ExitUnknown && !step.Incomplete:
-			marks = append(marks, p.paint(term.Dim, "["+outcomeOf(step)+"]"))
+			marks = append(marks, p.paint(term.Dim, "["+OutcomeOf(step)+"]"))
 		case step.ExitCode != 0:
-			marks = append(marks, p.paint(term.Red, "["+outcomeOf(step)+"]"))
+			marks = append(marks, p.paint(term.Red, "["+OutcomeOf(step)+"]"))
 		}
 		if len(step.Outside) > 0 {
 			marks = append(marks, p.paint(term.Red, "[wrote outside]"))
@@ -121,7 +121,8 @@ func (p *Printer) tags(c api.Checkpoint) string {
 	return p.paint(term.Cyan, "("+oneLine(strings.Join(c.Tags, ", "))+")")
 }
 
-func outcomeOf(step *api.StepDetails) string {
+// OutcomeOf says how a step ended.
+func OutcomeOf(step *api.StepDetails) string {
 	if step.Incomplete {
 		return "incomplete"
 	}
@@ -131,8 +132,8 @@ func outcomeOf(step *api.StepDetails) string {
 	return fmt.Sprint("exit ", step.ExitCode)
 }
 
-// commandOf writes a step's command as one would type it.
-func commandOf(step *api.StepDetails) string {
+// CommandOf writes a step's command as one would type it.
+func CommandOf(step *api.StepDetails) string {
 	if step.Environment == "database" && len(step.Command) == 1 {
 		return string(step.Command[0]) // a statement, which no shell saw
 	}
@@ -155,7 +156,7 @@ func (p *Printer) Checkpoint(c api.Checkpoint) {
 	p.printf("%s\n", head)
 	rows := [][]string{{"Kind:", oneLine(c.Kind)}, {"Time:", c.Time.In(p.now.Location()).Format("2006-01-02 15:04:05 -0700")}}
 	if step := c.StepDetails; step != nil {
-		result := outcomeOf(step) + " after " + units.Duration(time.Duration(step.DurationMS)*time.Millisecond)
+		result := OutcomeOf(step) + " after " + units.Duration(time.Duration(step.DurationMS)*time.Millisecond)
 		if step.ExitCode != 0 && !step.ExitUnknown {
 			result = p.paint(term.Red, result)
 		}
@@ -170,7 +171,7 @@ func (p *Printer) Checkpoint(c api.Checkpoint) {
 		}
 		rows = append(rows,
 			[]string{"Tool:", oneLine(step.Tool)},
-			[]string{"Command:", oneLine(commandOf(step))},
+			[]string{"Command:", oneLine(CommandOf(step))},
 			[]string{"In:", phrase.Quote(string(step.Cwd)) + " (" + oneLine(step.Environment) + ")"},
 			[]string{"Result:", result},
 			[]string{"Wrote outside:", strings.Join(phrase.QuoteAll(rawtext.Strings(step.Outside)), ", ")})

@@ -49,8 +49,8 @@ func (p *Printer) lastStep(c *api.Checkpoint) (title, status string) {
 		return "-", "-"
 	}
 	message, _, _ := strings.Cut(c.Message, "\n")
-	title = term.Truncate(oneLine(cmp.Or(message, commandOf(c.StepDetails), c.Tool)), 36)
-	status = outcomeOf(c.StepDetails)
+	title = term.Truncate(oneLine(cmp.Or(message, CommandOf(c.StepDetails), c.Tool)), 36)
+	status = OutcomeOf(c.StepDetails)
 	if c.ExitCode != 0 && !c.ExitUnknown {
 		status = p.paint(term.Red, status)
 	}
