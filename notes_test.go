@@ -29,7 +29,7 @@ func TestEventsFollowASandboxFromItsMakingToItsRemoval(t *testing.T) {
 	}
 	expect(t, heard(1), []string{"reset  0"})
 
-	box := must(store.CreateSandbox(ctx, "", t.TempDir(), "full_copy", snapfs.CreateOptions{Name: "box"}))
+	box := must(store.CreateSandbox(ctx, "", t.TempDir(), "filesystem_copy", snapfs.CreateOptions{Name: "box"}))
 	must(box.Write(ctx, "f", []byte("one\n")))
 	must(box.Checkpoint(ctx, snapfs.CheckpointOptions{}))
 	must(box.Checkpoint(ctx, snapfs.CheckpointOptions{}))
@@ -61,7 +61,7 @@ func TestMarksAreBoundedAndLast(t *testing.T) {
 	ctx, dir := t.Context(), t.TempDir()
 	store := must(snapfs.Open(dir, snapfs.Options{}))
 	defer store.Close()
-	box := must(store.CreateSandbox(ctx, "", t.TempDir(), "full_copy", snapfs.CreateOptions{Name: "box"}))
+	box := must(store.CreateSandbox(ctx, "", t.TempDir(), "filesystem_copy", snapfs.CreateOptions{Name: "box"}))
 	expect(t, must(box.Marks(ctx, snapfs.MarksOptions{})), snapfs.Marks{Viewed: map[string]string{}})
 	must(box.Marks(ctx, snapfs.MarksOptions{Viewed: map[string]string{"a": "1", "b": "2"}, Reviewed: new(0)}))
 	must(box.Marks(ctx, snapfs.MarksOptions{Viewed: map[string]string{"a": "", "c": "3"}}))
