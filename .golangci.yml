@@ -82,6 +82,12 @@ linters:
           allow:
             - github.com/snapfs-go/snapfs/internal/engine/record
           deny: *parts
+        engine-notes-and-events:
+          files: ["!$test", "${base-path}/internal/engine/{notes,events}/**"]
+          list-mode: lax
+          allow:
+            - github.com/snapfs-go/snapfs/internal/engine/record
+          deny: *parts
         engine-record:
           files: ["!$test", "${base-path}/internal/engine/record/**"]
           list-mode: lax
