@@ -42,7 +42,7 @@ func TestEventsFollowASandboxFromItsMakingToItsRemoval(t *testing.T) {
 	expect(t, must(box.Attempts(ctx))[0].LinesAdded, 1)
 	disktest.Must(t, box.Remove(ctx, snapfs.RemoveOptions{Force: true}))
 	expect(t, heard(9), []string{
-		"created box 0", "files box 0", "checkpoint box 1", "checkpoint box 2", "tag box 1",
+		"created box 0", "files box 1", "checkpoint box 1", "checkpoint box 2", "tag box 1",
 		"comments box 2", "comments box 2", "marks box 2", "removed box 2",
 	})
 

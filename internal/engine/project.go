@@ -32,7 +32,7 @@ func (p Projects) List(ctx context.Context, t api.Target) ([]api.ProjectSandbox,
 		list := make([]api.ProjectSandbox, len(members))
 		attempts := make([]attempt, len(members))
 		for i, s := range members {
-			list[i] = api.ProjectSandbox{Sandbox: s.describe(), Current: s == current, Overlaps: []api.Overlap{}}
+			list[i] = api.ProjectSandbox{Sandbox: s.describe(), Current: s == current}
 			if !isUsable(s) {
 				continue
 			}
@@ -42,9 +42,7 @@ func (p Projects) List(ctx context.Context, t api.Target) ([]api.ProjectSandbox,
 			}
 		}
 		for i, a := range attempts {
-			if list[i].Overlaps, err = a.overlaps(ctx, attempts); err != nil {
-				return nil, err
-			}
+			list[i].Overlaps = a.overlaps(attempts)
 		}
 		return list, ctx.Err()
 	})
@@ -104,9 +102,8 @@ func measure(ctx context.Context, s *sandbox, out *api.ProjectSandbox) (a attemp
 		out.Files = sum.Total()
 		return a, err
 	}
-	a = attempt{s: s, base: base, present: present}
-	if err := a.listChanges(ctx); err != nil {
-		return attempt{}, err
+	if a, err = newAttempt(ctx, s, base, present); err != nil {
+		return a, err
 	}
 	out.Files = len(a.changes)
 	for _, change := range a.changes {
