@@ -8,6 +8,7 @@ import (
 // Start serves an engine's calls until [Server.Close].
 func Start(e *engine.Engine, opts Options) (*Server, error) {
 	opts.mayStop = e.ReadyToClose
+	opts.watches = e.Watches
 	opts.translate = e.Translate
 	return listen(e.Dir(), []route{
 		plain(api.CallCreate, e.Create),
