@@ -48,6 +48,17 @@ func (s *sandbox) commitToBranch(ctx context.Context, req api.CommitRequest) (ou
 		return out, err
 	}
 	defer plan.Close()
+	token := digest(append([]string{string(plan.Name), plan.Previous}, plan.Content...)...)
+	if err := requirePlan(req, token); err != nil {
+		return out, err
+	}
+	if req.Preview {
+		sides, err := plan.Sides()
+		if err != nil {
+			return out, err
+		}
+		s.previews.keep(token, sides)
+	}
 
 	var t record.Transition
 	if plan.Commit != "" && !req.DryRun {
@@ -57,6 +68,9 @@ func (s *sandbox) commitToBranch(ctx context.Context, req api.CommitRequest) (ou
 	}
 	notify.All(ctx, plan.Notes)
 	out = s.outcome(t)
+	if req.DryRun {
+		out.Plan = token
+	}
 	if plan.Commit == "" {
 		// "Nothing to commit" must not pass for "no work".
 		paths, err := changeset.Uncommitted(ctx, s.rec.Trees, s.rec.Head().Base, present)

@@ -97,7 +97,7 @@ type comparing struct {
 
 // uncommitted reports whether the request is for the base against the present.
 func (c comparing) uncommitted() bool {
-	return c.req.From+c.req.To+c.req.Of+c.req.Turn+c.req.Against == ""
+	return c.req.From+c.req.To+c.req.Of+c.req.Turn+c.req.Against+c.req.Plan == ""
 }
 
 // byStrategy lists changes that trees of files cannot show. What is uncommitted is
@@ -163,6 +163,9 @@ func (c comparing) inContainers(ctx context.Context, paths []string) ([]changese
 	if c.req.Turn != "" || c.req.Against != "" {
 		return nil, nil // An agent's calls run on the host, and another sandbox has containers of its own.
 	}
+	if c.req.Plan != "" {
+		return nil, nil // A commit lands nothing of a container.
+	}
 	if c.req.Of != "" {
 		of, err := s.history.At(c.req.Of)
 		if err != nil {
@@ -204,6 +207,9 @@ func (c comparing) inWorkspace(ctx context.Context, paths []string) ([]changeset
 
 // trees returns the two trees that are compared.
 func (c comparing) trees(ctx context.Context) (before, after snapshot.Entry, err error) {
+	if c.req.Plan != "" {
+		return c.s.previews.trees(c.req.Plan)
+	}
 	if c.req.Against != "" {
 		return c.againstTrees(ctx)
 	}

@@ -19,6 +19,9 @@ func (c comparing) check() error {
 	if req.Context != nil && *req.Context < 0 {
 		return api.Errorf(api.ErrInvalid, "the number of lines of context is negative")
 	}
+	if req.Plan != "" && req.From+req.To+req.Of+req.Turn+req.Against != "" {
+		return api.Errorf(api.ErrInvalid, "a plan has both of its sides, so it goes with no revision, turn or other sandbox")
+	}
 	if req.Against != "" {
 		if req.From+req.To+req.Of+req.Turn != "" {
 			return api.Errorf(api.ErrInvalid, "another sandbox is compared as it is now, so it goes with no revision or turn\nGive one or the other.")

@@ -102,6 +102,11 @@ func (g forGC) Live(tree func(snapshot.Entry), block func(cas.Hash)) error {
 	for _, t := range trees {
 		tree(t)
 	}
+	if checked := g.s.checked.Load(); checked != nil {
+		tree(checked.Sandbox)
+		tree(checked.Source)
+	}
+	g.s.previews.live(tree)
 	g.s.work.Live(tree, block)
 	return err
 }

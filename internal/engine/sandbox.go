@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"sync/atomic"
 
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
 	"github.com/snapfs-go/snapfs/internal/engine/events"
@@ -39,6 +40,9 @@ type sandbox struct {
 	quota      *gc.Quota
 	paths      treePaths
 	staleness  stale.Hint
+	previews   previews
+	// checked is set in a trial that holds the result of a commit.
+	checked atomic.Pointer[checkedCommit]
 
 	// op is held, by sending, through each call that changes the history, the
 	// source or the mount. It is a channel so that waiting can be cancelled.

@@ -22,17 +22,36 @@ import (
 
 // beginTrial makes a trial, and opens its step.
 func beginTrial(ctx context.Context, e *Engine, req api.BeginStepRequest) (api.Step, error) {
-	return reading(ctx, e, "run", req.Target, func(ctx context.Context, parent *sandbox) (api.Step, error) {
+	verb := "run"
+	if req.Trial.Commit != nil {
+		verb = "commit"
+	}
+	return reading(ctx, e, verb, req.Target, func(ctx context.Context, parent *sandbox) (api.Step, error) {
 		if !req.Hold {
 			return api.Step{}, api.Errorf(api.ErrInvalid, "a trial needs \"hold\", so that its fork goes if its client does")
+		}
+		if req.Trial.Commit != nil && (req.Trial.At != "" || req.Trial.Commit.Trial != "") {
+			return api.Step{}, api.Errorf(api.ErrInvalid, "a trial is of either a revision or a new commit")
 		}
 		if err := parent.work.RequireHistory("throw-away forks"); err != nil {
 			return api.Step{}, err
 		}
-		fork, err := forkForTrial(ctx, parent, req.Trial.Copy, func() (origin, error) { return parent.forkPoint(ctx, req.Trial.At) })
+		var from origin
+		var checked *checkedCommit
+		var err error
+		if commit := req.Trial.Commit; commit != nil {
+			from, checked, err = planCheck(ctx, parent, *commit)
+		} else {
+			from, err = parent.forkPoint(ctx, req.Trial.At)
+		}
 		if err != nil {
 			return api.Step{}, err
 		}
+		fork, err := forkForTrial(ctx, parent, from, req.Trial.Copy)
+		if err != nil {
+			return api.Step{}, err
+		}
+		fork.checked.Store(checked)
 		dir, _ := parent.paths.inside(string(req.Cwd))
 		step, err := beginTrialStep(ctx, fork, req, dir)
 		if err != nil {
@@ -42,9 +61,9 @@ func beginTrial(ctx context.Context, e *Engine, req api.BeginStepRequest) (api.S
 	})
 }
 
-// forkForTrial makes a trial of parent that holds what start returns. Whatever the
+// forkForTrial makes a trial of parent that starts at from. Whatever the
 // parent's strategy, that is a mount where possible, which costs no copying.
-func forkForTrial(ctx context.Context, parent *sandbox, asCopy bool, start func() (origin, error)) (*sandbox, error) {
+func forkForTrial(ctx context.Context, parent *sandbox, from origin, asCopy bool) (*sandbox, error) {
 	b := blueprint{Setup: parent.rec.State().Setup, stem: "trial-" + strings.ToLower(rand.Text()[:6]), trial: true}
 	b.OwnGit = b.OwnGit || parent.rec.InPlace()
 	if !b.IsContainer() {
@@ -55,17 +74,14 @@ func forkForTrial(ctx context.Context, parent *sandbox, asCopy bool, start func(
 	}
 	leftOut := b.SkipsIgnoredDirs()
 	b.Exclude = slices.DeleteFunc(slices.Clone(b.Exclude), func(pattern api.Text) bool { return pattern == record.IgnoredDirsMark })
-	return parent.e.establish(ctx, b, func(home string) (origin, error) {
-		from, err := start()
-		if err != nil {
-			return from, err
-		}
+	return parent.e.establish(ctx, b, func(home string) (_ origin, err error) {
 		if leftOut {
 			if from.first.Tree, err = withIgnoredDirs(ctx, parent.e, b.Setup, from.first.Tree); err != nil {
 				return from, err
 			}
 		}
-		return from, parent.adaptGitToFork(ctx, b.Setup, home, &from.first)
+		err = parent.adaptGitToFork(ctx, b.Setup, home, &from.first)
+		return from, err
 	})
 }
 

@@ -52,6 +52,9 @@ type Plan struct {
 	// Left are the paths with work that the branch does not hold.
 	Left  []string
 	Notes []string
+	// Content names the tree and the parents of the tip. Unlike Commit, it does not
+	// depend on the time or the message.
+	Content []string
 
 	req           Request
 	ref           string
@@ -59,6 +62,8 @@ type Plan struct {
 	scratch       scratch
 	base, sandbox *side
 	dir           string
+	// from is the commit or the tree from which Changes are measured.
+	from string
 	// err is the first error of any git command, or the first refusal.
 	err error
 }
@@ -206,7 +211,7 @@ func (p *Plan) build() {
 	if len(r.conflicts) > 0 {
 		git.fail(conflictWithEdits(r.conflicts))
 	}
-	p.Left, p.Notes = r.left, r.notes()
+	p.Left, p.Notes, p.Content = r.left, r.notes(), append([]string{tree}, parents...)
 
 	empty := git.run("", "mktree")
 	onto := empty
@@ -230,7 +235,8 @@ func (p *Plan) build() {
 			gained = p.Commit + "\n^" + start + "\n"
 		}
 	}
-	p.Changes = p.changes(cmp.Or(from, empty), p.Commit)
+	p.from = cmp.Or(from, empty)
+	p.Changes = p.changes(p.from, p.Commit)
 	added, err := strconv.Atoi(git.run(gained, "rev-list", "--count", "--stdin"))
 	git.fail(err)
 	p.Added = added

@@ -133,6 +133,9 @@ type DiffRequest struct {
 	Turn string `json:"turn,omitempty"`
 	// Against, in their place, compares that sandbox's present state with this one's.
 	Against string `json:"against,omitempty"`
+	// Plan, in their place, is the token of a commit's preview. It compares the source
+	// with the merged result, or shows what a branch gains.
+	Plan string `json:"plan,omitempty"`
 	// ForPeople leaves binary payloads out of a patch, and out of hunks.
 	ForPeople bool `json:"for_people,omitempty"`
 }

@@ -95,6 +95,14 @@ type CommitRequest struct {
 	// Environ is the caller's environment, as NAME=VALUE, in which git finds the
 	// author of a branch's commit. The owner's never counts.
 	Environ []Text `json:"environ,omitempty"`
+	// Plan, if given, is the token of a dry run of the same request. The commit then
+	// makes just the change that was shown, or fails with [ErrConflict].
+	Plan string `json:"plan,omitempty"`
+	// Preview, in a dry run, lets [DiffRequest.Plan] show that change for a while.
+	Preview bool `json:"preview,omitempty"`
+	// Trial is the id of an open step whose [Trial] holds the result of a commit. That
+	// commit is made, or fails with [ErrConflict] if the source has moved since.
+	Trial string `json:"trial,omitempty"`
 }
 
 // RefuseEmpty checks the Paths of a restore or a commit. It keeps a list from
@@ -123,6 +131,8 @@ type Outcome struct {
 	Undone *Undone `json:"undone,omitempty"`
 	// Branch is set by a commit to a branch, unless there is no work and no branch.
 	Branch *Branch `json:"branch,omitempty"`
+	// Plan is set by a dry run of a commit of files; see [CommitRequest.Plan].
+	Plan string `json:"plan,omitempty"`
 }
 
 // Undone says what an undo took back, and where.

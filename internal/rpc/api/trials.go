@@ -35,7 +35,8 @@ type Trial struct {
 	// At is the revision that the fork holds. "" is the present.
 	At string `json:"at,omitempty"`
 	// Commit, in place of At, has the fork hold the source as that commit would
-	// leave it. While the step is open, [CommitRequest.Trial] lands just that.
+	// leave it. While the step is open, [CommitRequest.Trial] lands just that. Its own
+	// Cwd counts for its paths, and its Sandbox for nothing.
 	Commit *CommitRequest `json:"commit,omitempty"`
 	// Copy is as in [ForkRequest].
 	Copy bool `json:"copy,omitempty"`

@@ -6,6 +6,7 @@ package trial
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
@@ -90,4 +91,33 @@ func run(ctx context.Context, owner Owner, req toolrun.Request) (toolrun.Result,
 		err = fmt.Errorf("the command was interrupted: %w", ctx.Err())
 	}
 	return result, err
+}
+
+// ErrCheckFailed says that the script of a checked commit failed, and nothing was changed.
+const ErrCheckFailed api.Kind = "check_failed"
+
+// Check runs a script with sh in the source as commit would leave it, and makes that
+// commit if the script succeeds. req says how the script runs.
+func Check(ctx context.Context, owner Owner, req toolrun.Request, script string, commit api.CommitRequest) (api.Outcome, error) {
+	if strings.TrimSpace(script) == "" {
+		return api.Outcome{}, api.Errorf(api.ErrInvalid, "the check is empty, and would pass whatever is committed\nGive it a script, as in --check \"make test\".")
+	}
+	var outcome api.Outcome
+	passed := false
+	req.Step.Sandbox, req.Step.Trial = commit.Sandbox, &api.Trial{Commit: &commit}
+	req.Step.Command = []api.Text{"sh", "-c", api.Text(script)}
+	req.Passed = func(step api.Step) (err error) {
+		passed = true
+		outcome, err = owner.Commit(ctx, api.CommitRequest{Target: commit.Target, Trial: step.ID, DryRun: commit.DryRun})
+		return err
+	}
+	result, err := toolrun.Run(ctx, owner, req)
+	switch {
+	case err != nil || passed:
+		return outcome, err
+	case ctx.Err() != nil:
+		return outcome, fmt.Errorf("the check was interrupted, and nothing was changed: %w", ctx.Err())
+	}
+	return outcome, api.Errorf(ErrCheckFailed, "cannot commit: the check failed with status %d in the merged result\n"+
+		"Nothing was changed. \"snapfs update\" brings the source's changes into the sandbox, where you can mend it.", result.ExitCode)
 }
