@@ -19,10 +19,20 @@ type DiffOptions struct {
 	Turn string
 	// Paths limits the changes to those at or below them.
 	Paths []string
+	// Against, in place of the revisions, compares the present state of the sandbox
+	// with that name or id with this one's.
+	Against string
+	// Globs limits the changes to the paths that match, as patterns in a .gitignore do.
+	Globs []string
+	// Context, unless nil, is how many unchanged lines are shown around a change.
+	Context *int
+	// IgnoreSpace takes lines that differ only in white space for equal.
+	IgnoreSpace bool
 }
 
 func (o DiffOptions) request(target api.Target) api.DiffRequest {
-	return api.DiffRequest{Target: target, From: o.From, To: o.To, Of: o.Of, Turn: o.Turn, Listing: api.Listing{Paths: rawtext.List(o.Paths)}}
+	listing := api.Listing{Paths: rawtext.List(o.Paths), Globs: rawtext.List(o.Globs), Context: o.Context, IgnoreSpace: o.IgnoreSpace}
+	return api.DiffRequest{Target: target, From: o.From, To: o.To, Of: o.Of, Turn: o.Turn, Against: o.Against, Listing: listing}
 }
 
 // Diff lists every changed path, ignored files and git's own too.

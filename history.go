@@ -93,6 +93,9 @@ type RestoreOptions struct {
 	// Force allows a whole restore under the strategy none, which rewinds the
 	// user's real files.
 	Force bool
+	// Hunks, unless nil, limits a restore of [Base] to the hunks with these ids, and
+	// to Paths. A stale id is [ErrConflict], and an empty list [ErrInvalid].
+	Hunks []string
 }
 
 // Restore puts a revision's state back while the sandbox stays mounted, and
@@ -100,7 +103,8 @@ type RestoreOptions struct {
 // first, so the one before the result always takes the restore back, except in
 // a database. Restoring [Base] drops all that is uncommitted.
 func (s *Sandbox) Restore(ctx context.Context, rev string, opts RestoreOptions) (Checkpoint, error) {
-	out, err := s.store.engine.Restore(ctx, api.RestoreRequest{Target: s.target, Rev: rev, Paths: rawtext.List(opts.Paths), Force: opts.Force})
+	req := api.RestoreRequest{Target: s.target, Rev: rev, Paths: rawtext.List(opts.Paths), Hunks: opts.Hunks, Force: opts.Force}
+	out, err := s.store.engine.Restore(ctx, req)
 	if err != nil {
 		return Checkpoint{}, err
 	}
@@ -113,7 +117,7 @@ func (s *Sandbox) Rollback(ctx context.Context) (Checkpoint, error) {
 	return s.Restore(ctx, Base, RestoreOptions{})
 }
 
-// Outcome is the result of an undo, a commit or an update.
+// Outcome is the result of an undo, a take, a commit or an update.
 type Outcome struct {
 	// Checkpoint records it. It is nil for a dry run, and if there was nothing to do.
 	Checkpoint *Checkpoint
@@ -180,13 +184,16 @@ type CommitOptions struct {
 	// Environ holds, as NAME=VALUE, the variables by which git finds that commit's
 	// author. If it is nil, they are this process's.
 	Environ []string
+	// Hunks, unless nil, limits the commit to the hunks with these ids, and to Paths.
+	// A stale id is [ErrConflict], and an empty list [ErrInvalid].
+	Hunks []string
 }
 
 // Commit merges the sandbox's changes into the source: all of them or none.
 // The sandbox lives on. After [ErrConflict], [Sandbox.Update] is the way out.
 func (s *Sandbox) Commit(ctx context.Context, opts CommitOptions) (Outcome, error) {
 	req := api.CommitRequest{
-		Target: s.target, Paths: rawtext.List(opts.Paths), DryRun: opts.DryRun, Force: opts.Force, Message: api.Text(opts.Message),
+		Target: s.target, Paths: rawtext.List(opts.Paths), Hunks: opts.Hunks, DryRun: opts.DryRun, Force: opts.Force, Message: api.Text(opts.Message),
 	}
 	if opts.Branch != "" {
 		if opts.Environ == nil {

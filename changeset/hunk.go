@@ -63,13 +63,16 @@ type cutChange struct {
 	editIDs map[textdiff.Edit]string
 }
 
-// cut finds the hunks of a change. One in a git directory has none, since a
-// repository cannot be taken in part.
+// Choosable reports whether the hunks of c can be made on their own. Those in a git
+// directory cannot, since a repository is not taken in part.
+func (c Change) Choosable() bool {
+	_, inGit := gitDirOf(c.Path)
+	return !inGit
+}
+
+// cut finds the hunks of a change.
 func cut(ctx context.Context, trees *snapshot.Store, c Change) (cutChange, error) {
 	out := cutChange{Change: c}
-	if _, inGit := gitDirOf(c.Path); inGit {
-		return out, nil
-	}
 	if c.Old.Type != c.New.Type {
 		out.fileID = wholeID(c)
 		return out, nil

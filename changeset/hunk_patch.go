@@ -12,6 +12,7 @@ import (
 )
 
 // Hunks returns the hunks of a change: its rename, its mode, and then its content.
+// Their ids are of use only if the change is [Change.Choosable].
 //
 // Lines are always parted as by git with three lines of context. opts.Context
 // only says how much is shown around them. With opts.IgnoreSpace a hunk that
@@ -136,6 +137,10 @@ func (l lineHunks) appendShown(ctx context.Context, hunks []Hunk, unified *textd
 // announceHunks writes a comment for each hunk of c that is not of lines, and
 // keeps the others for [patchWriter.lines].
 func (p *patchWriter) announceHunks(ctx context.Context, c Change) error {
+	p.pieces = cutChange{}
+	if !c.Choosable() {
+		return nil
+	}
 	pieces, err := cut(ctx, p.trees, c)
 	if err != nil {
 		return err

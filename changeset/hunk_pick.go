@@ -109,6 +109,9 @@ func (m Merger) chooseHunks(ctx context.Context, base, sandbox snapshot.Entry, i
 		if len(wanted.missing) == 0 {
 			break
 		}
+		if !change.Choosable() {
+			continue
+		}
 		pieces, err := cut(ctx, m.Trees, change)
 		if err != nil {
 			return nil, err

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
@@ -102,21 +103,24 @@ func (c comparing) addLines(ctx context.Context, described []api.Change, changes
 	return nil
 }
 
-// addHunks gives each of described the hunks of the change that it describes.
+// addHunks gives each of described the hunks of the change that it describes. Those that
+// cannot be chosen are only given for people to read.
 func (c comparing) addHunks(ctx context.Context, described []api.Change, changes []changeset.Change) error {
 	opts, err := c.patchOptions(ctx)
 	if err != nil {
 		return err
 	}
 	for i, change := range changes {
-		if containers.IsInside(change.Path) {
+		choosable := change.Choosable() && !containers.IsInside(change.Path)
+		if !choosable && !c.req.ForPeople {
 			continue
 		}
+		change.Path, change.OldPath = strings.TrimPrefix(change.Path, "/"), strings.TrimPrefix(change.OldPath, "/")
 		hunks, err := changeset.Hunks(ctx, c.s.rec.Trees, change, opts)
 		if err != nil {
 			return err
 		}
-		described[i].Hunks = describeHunks(hunks)
+		described[i].Hunks = describeHunks(hunks, choosable)
 	}
 	return nil
 }

@@ -80,10 +80,13 @@ func (sel selection) touches(path string) bool {
 	return sel.lands(path) || slices.ContainsFunc(sel.paths, below) || slices.ContainsFunc(sel.partly, below)
 }
 
-func describeHunks(hunks []changeset.Hunk) (out []api.Hunk) {
+func describeHunks(hunks []changeset.Hunk, withIDs bool) (out []api.Hunk) {
 	for _, h := range hunks {
+		if !withIDs {
+			h.ID = ""
+		}
 		out = append(out, api.Hunk{
-			ID: h.ID, Kind: string(h.Kind), Patch: api.Text(h.Patch), Parts: describeHunks(h.Parts),
+			ID: h.ID, Kind: string(h.Kind), Patch: api.Text(h.Patch), Parts: describeHunks(h.Parts, withIDs),
 			OldStart: h.OldStart, OldLines: h.OldLines, NewStart: h.NewStart, NewLines: h.NewLines,
 		})
 	}

@@ -34,7 +34,8 @@ type Change struct {
 	Lines *Lines `json:"lines,omitempty"`
 	// Sides is there if it was asked for.
 	Sides *Sides `json:"sides,omitempty"`
-	// Hunks is too. A change in a git directory or in a container has none.
+	// Hunks is too. A change in a git directory or in a container has them only
+	// for people, and without ids.
 	Hunks []Hunk `json:"hunks,omitempty"`
 }
 

@@ -73,6 +73,10 @@ func (f *file) ask() error {
 	}
 	p := render.New(f.out)
 	p.HunkHeading(f.change)
+	if f.hunks[0].ID == "" {
+		p.Line("Passed over: this cannot be chosen by hunk.\n")
+		return p.Flush()
+	}
 	for !f.quit && slices.ContainsFunc(f.hunks, func(h hunk) bool { return !h.decided }) {
 		if !f.shown {
 			p.Hunk(f.hunks[f.at].Hunk)
