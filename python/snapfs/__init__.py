@@ -24,6 +24,7 @@ from ._errors import (
     UnsupportedError,
 )
 from ._events import Event, events
+from ._hunks import Hunk
 from ._notes import Attempt, Comment, Marks
 from ._remote import Remote, RemoteSandbox, Transfer
 from ._sandbox import Sandbox, create_sandbox
@@ -53,6 +54,7 @@ __all__ = [
     "DiffView",
     "Event",
     "ExistsError",
+    "Hunk",
     "InvalidError",
     "LostError",
     "Marks",

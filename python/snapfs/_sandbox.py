@@ -13,6 +13,7 @@ from urllib.parse import urlencode
 
 from ._client import Client, read_line
 from ._errors import InvalidError, NotFoundError, SnapfsError
+from ._hunks import Hunk, hunk_ids, parse_hunks
 from ._notes import Attempt, Comment, Marks, parse_attempt, parse_comment
 from ._types import (
     Change,
@@ -166,9 +167,17 @@ class Sandbox:
         end: Rev | None = None,
         *,
         paths: Sequence[StrPath] | None = None,
+        against: Sandbox | str | None = None,
+        globs: Sequence[str] | None = None,
+        ignore_space: bool = False,
     ) -> DiffView:
-        """List every change from start (the base) to end (the present state)."""
-        return DiffView(parse_changes(self._call("diff", **_span(start, end, paths))))
+        """List every change from start (the base) to end (the present state).
+
+        With against, they lead from that sandbox's present state to this one's.
+        globs are patterns as in a .gitignore.
+        """
+        request = _comparison(start, end, paths, against, globs, ignore_space)
+        return DiffView(parse_changes(self._call("diff", **request)))
 
     def patch(
         self,
@@ -176,9 +185,42 @@ class Sandbox:
         end: Rev | None = None,
         *,
         paths: Sequence[StrPath] | None = None,
+        against: Sandbox | str | None = None,
+        globs: Sequence[str] | None = None,
+        ignore_space: bool = False,
+        context: int | None = None,
     ) -> bytes:
         """Return what diff lists as a patch that git apply takes."""
-        return self._client._exchange("patch", self._body(**_span(start, end, paths)))
+        request = _comparison(start, end, paths, against, globs, ignore_space)
+        if context is not None:
+            request["context"] = context
+        return self._client._exchange("patch", self._body(**request))
+
+    def hunks(
+        self,
+        start: Rev | None = None,
+        end: Rev | None = None,
+        *,
+        paths: Sequence[StrPath] | None = None,
+        against: Sandbox | str | None = None,
+        globs: Sequence[str] | None = None,
+        ignore_space: bool = False,
+        context: int | None = None,
+    ) -> list[Hunk]:
+        """Return what diff lists as hunks, for commit and rollback to choose from."""
+        request = _comparison(start, end, paths, against, globs, ignore_space)
+        return parse_hunks(self._call("diff", **request, hunks=True, context=context))
+
+    def take(
+        self,
+        other: Sandbox | str,
+        *,
+        paths: Sequence[StrPath] | None = None,
+        force: bool = False,
+    ) -> Outcome:
+        """Merge in another sandbox's changes as a step, or with ConflictError none."""
+        request = {"from": _name(other), "paths": _texts(paths), "force": force}
+        return parse_outcome(self._call("take", **request))
 
     def changes_of(self, rev: Rev) -> tuple[Change, ...]:
         """List what one checkpoint changed."""
@@ -188,6 +230,7 @@ class Sandbox:
         self,
         *,
         paths: Sequence[StrPath] | None = None,
+        hunks: Sequence[Hunk | str] | None = None,
         dry_run: bool = False,
         force: bool = False,
         branch: str | None = None,
@@ -195,10 +238,12 @@ class Sandbox:
     ) -> Outcome:
         """Merge the changes into the source: all, or with ConflictError none.
 
+        paths and hunks choose some of them. A stale hunk is a ConflictError too.
         With a branch they land as that git branch, by this process's git identity,
         and the source's files, HEAD and index stay as they are.
         """
         request: Json = {"paths": _texts(paths), "dry_run": dry_run, "force": force}
+        request.update(hunk_ids(hunks))
         if branch is not None:
             request["branch"] = to_text(branch)
             request["environ"] = [to_text(f"{k}={v}") for k, v in os.environ.items()]
@@ -210,8 +255,16 @@ class Sandbox:
         """Merge the source's newer changes in. Conflicts are in the outcome."""
         return parse_outcome(self._call("update"))
 
-    def rollback(self, *, force: bool = False) -> Checkpoint:
-        """Drop all that is uncommitted. The strategy none needs force."""
+    def rollback(
+        self, *, force: bool = False, hunks: Sequence[Hunk | str] | None = None
+    ) -> Checkpoint:
+        """Drop some hunks, or all that is uncommitted.
+
+        To drop all, the strategy none needs force.
+        """
+        if hunks is not None:
+            dropped = self._call("restore", rev="base", **hunk_ids(hunks))
+            return parse_checkpoint(dropped)
         return self.restore_checkpoint("base", force=force)
 
     def checkpoint(self, message: str = "", *, tags: Sequence[str] = ()) -> Checkpoint:
@@ -401,8 +454,30 @@ class Sandbox:
                 step.changes = self.changes_of(step.checkpoint)
 
 
-def _span(start: Rev | None, end: Rev | None, paths: Sequence[StrPath] | None) -> Json:
-    return {"from": rev_text(start), "to": rev_text(end), "paths": _texts(paths)}
+def _name(sandbox: Sandbox | str) -> str:
+    if not sandbox:
+        raise InvalidError("the other sandbox has no name")
+    return sandbox.id if isinstance(sandbox, Sandbox) else sandbox
+
+
+def _comparison(
+    start: Rev | None,
+    end: Rev | None,
+    paths: Sequence[StrPath] | None,
+    against: Sandbox | str | None,
+    globs: Sequence[str] | None,
+    ignore_space: bool,
+) -> Json:
+    # What is not asked for is left out, since an older daemon would refuse the field.
+    request: Json = {"from": rev_text(start), "to": rev_text(end)}
+    request["paths"] = _texts(paths)
+    if against is not None:
+        request["against"] = _name(against)
+    if globs is not None:
+        request["globs"] = _texts(globs)
+    if ignore_space:
+        request["ignore_space"] = True
+    return request
 
 
 create_sandbox = Sandbox.create

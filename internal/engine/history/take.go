@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/snapfs-go/snapfs/snapshot"
 )
@@ -37,8 +36,12 @@ func (h *History) sharedStart(ctx context.Context, other *History, present snaps
 	if clean, err := m.SameFiles(start.Base, start.Tree); err != nil || clean {
 		return nil, err
 	}
-	// A fork may hold work that its parent never saved. A parent is the older of the two.
-	if strings.HasPrefix(start.Message+" ", "fork of "+other.rec.Name+" ") && other.rec.State().Created.Before(start.Time) {
+	parent, err := h.ForkedFrom()
+	if err != nil {
+		return nil, err
+	}
+	// A fork may hold work that its parent never saved. A younger sandbox has only inherited the name.
+	if parent == other.rec.Name && other.rec.State().Created.Before(start.Time) {
 		return start, nil
 	}
 	if same, err := m.SameFiles(start.Tree, present); err != nil || same {
