@@ -4,7 +4,6 @@ package dockertest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -21,6 +20,9 @@ import (
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
+// CurrentVar names the directory into which scripts/engines.sh has unpacked engines.
+const CurrentVar = "SNAPFS_TEST_ENGINES"
+
 // Engine is a private Docker daemon or Podman service. The zero value is a
 // Docker daemon that has not been started. The tests of a package share one,
 // and TestMain stops it.
@@ -29,6 +31,11 @@ type Engine struct {
 	// Networks gives Docker's containers networks and published ports. The daemon
 	// then has a network namespace of its own, which reaches nothing else.
 	Networks bool
+	// Rootless runs it as the user [disktest.Nobody].
+	Rootless bool
+	// Current takes the release that scripts/engines.sh has unpacked, in place of
+	// the system's. Docker then keeps its images in containerd's store.
+	Current bool
 
 	// Host is the value for DOCKER_HOST, and API a client of it.
 	Host string
@@ -51,6 +58,13 @@ func (e *Engine) Use(tb testing.TB) *Engine {
 	} else {
 		testenv.Program(tb, "dockerd", "docker.io")
 	}
+	if e.Rootless {
+		testenv.Program(tb, "newuidmap", "uidmap")
+		testenv.Program(tb, "rootlesskit", "rootlesskit")
+	}
+	if e.Current && os.Getenv(CurrentVar) == "" {
+		tb.Skip(`"make engines" runs this, on engines that it fetches`)
+	}
 	e.once.Do(func() {
 		if e.failure = e.prepare(); e.failure == nil {
 			e.failure = e.Revive()
@@ -65,39 +79,8 @@ func (e *Engine) Use(tb testing.TB) *Engine {
 	return e
 }
 
-// Socket is the path of the engine's socket, which only root may use.
+// Socket is the path of the engine's socket, which only the engine's user may use.
 func (e *Engine) Socket() string { return filepath.Join(e.dir, "sock") }
-
-func (e *Engine) prepare() (err error) {
-	// Not in a test's directory: the paths of sockets must be short.
-	if e.dir, err = os.MkdirTemp("", "engine"); err != nil {
-		return err
-	}
-	e.Host = "unix://" + e.Socket()
-	e.API, err = client.NewClientWithOpts(client.WithHost(e.Host), client.WithAPIVersionNegotiation())
-	podman := fmt.Sprintf("[containers]\ndefault_ulimits = []\nnetns = \"none\"\n[network]\nnetwork_config_dir = %q\n"+
-		"[engine]\ncgroup_manager = \"cgroupfs\"\nevents_logger = \"none\"\nruntime = \"runc\"\nlock_type = \"file\"\n", e.dir+"/net")
-	return errors.Join(err, os.Chmod(e.dir, 0o711),
-		os.WriteFile(e.dir+"/daemon.json", []byte("{}"), 0o600), os.WriteFile(e.dir+"/containers.conf", []byte(podman), 0o600))
-}
-
-func (e *Engine) command() *exec.Cmd {
-	d := e.dir
-	if e.Podman {
-		cmd := exec.Command("podman", "--root", d+"/data", "--runroot", d+"/run", "--tmpdir", d+"/tmp", "--storage-driver", "overlay",
-			"system", "service", "--time", "0", e.Host)
-		cmd.Env = append(os.Environ(), "CONTAINERS_CONF="+d+"/containers.conf", "TMPDIR="+d)
-		return cmd
-	}
-	cmd := exec.Command("dockerd", "--config-file", d+"/daemon.json", "--data-root", d+"/data", "--exec-root", d+"/run",
-		"--pidfile", d+"/pid", "-H", e.Host, "-G", "0", "--shutdown-timeout", "1",
-		"--iptables=false", "--ip6tables=false", "--ip-forward=false", "--ip-masq=false")
-	if e.Networks {
-		return exec.Command("unshare", append([]string{"--net", "sh", "-ec", `busybox ip link set lo up; exec "$@"`, "sh"}, cmd.Args...)...)
-	}
-	cmd.Args = append(cmd.Args, "--bridge=none")
-	return cmd
-}
 
 // Revive starts the engine again after [Engine.Kill], and waits until it answers.
 func (e *Engine) Revive() error {
@@ -164,6 +147,7 @@ func (e *Engine) Stop() {
 	if e.dir == "" {
 		return
 	}
+	e.endPauseProcess()
 	mounts, _ := mounttab.Own()
 	for _, point := range mounttab.Below(mounts, e.dir) {
 		_ = exec.Command("umount", "--lazy", point).Run()
