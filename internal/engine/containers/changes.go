@@ -58,7 +58,7 @@ func Changes(
 		if err != nil {
 			return nil, err
 		}
-		changes, err := changeset.Diff(ctx, trees, layers[0].Files, layers[1].Files, opts)
+		changes, err := diffWithOwners(ctx, trees, layers[0].Files, layers[1].Files, opts)
 		if err != nil {
 			return nil, err
 		}
@@ -95,6 +95,11 @@ func WritePatch(ctx context.Context, w io.Writer, trees *snapshot.Store, changes
 	opts.Unexpressed = func(c changeset.Change, why string) {
 		c.Path = "/" + c.Path
 		unexpressed(c, why)
+	}
+	for _, c := range inside {
+		if ownerChanged(c.Old, c.New) {
+			opts.Unexpressed(c, "owner "+ownerOf(c.New))
+		}
 	}
 	r, patch := io.Pipe()
 	defer r.Close()

@@ -109,7 +109,9 @@ func RestoredPaths(
 				return nil, err
 			}
 			now := layers[0]
-			now.Files, err = m.RestorePaths(ctx, now.Files, layers[1].Files, []string{path})
+			now.Files, err = mergeWithOwners(m.Trees, []snapshot.Entry{now.Files, layers[1].Files}, func(roots []snapshot.Entry) (snapshot.Entry, error) {
+				return m.RestorePaths(ctx, roots[0], roots[1], []string{path})
+			})
 			if errors.Is(err, changeset.ErrNoPath) {
 				continue
 			}
@@ -154,7 +156,11 @@ func Undone(
 		if nothingSince {
 			continue // The old layer is exact, with owners and times.
 		}
-		if state.Now.Files, err = reverse(layers[0].Files, layers[1].Files, layers[2].Files); err != nil {
+		roots := []snapshot.Entry{layers[0].Files, layers[1].Files, layers[2].Files}
+		state.Now.Files, err = mergeWithOwners(trees, roots, func(roots []snapshot.Entry) (snapshot.Entry, error) {
+			return reverse(roots[0], roots[1], roots[2])
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
