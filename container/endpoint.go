@@ -10,6 +10,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/docker/docker/api/types/registry"
 )
 
 // Endpoint is how an engine is reached.
@@ -59,7 +61,7 @@ func Find(getenv func(string) string, root string) (Endpoint, error) {
 // dockerConfig is the docker command's config.json.
 type dockerConfig struct {
 	CurrentContext string
-	Auths          map[string]struct{ Auth, IdentityToken string }
+	Auths          map[string]registry.AuthConfig
 	CredsStore     string
 	CredHelpers    map[string]string
 }

@@ -2,13 +2,9 @@ package container
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -69,38 +65,9 @@ func TestSweepRemovesOnlyWhatThisStoreNoLongerNeeds(t *testing.T) {
 	})
 }
 
-// serveRegistry serves the image "app", to the user "me" alone.
-func serveRegistry(t *testing.T) string {
-	digest := func(data string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(data))) }
-	layer := string(dockertest.Layer())
-	config := fmt.Sprintf(`{"architecture":%q,"os":"linux","config":{},"rootfs":{"type":"layers","diff_ids":[%q]}}`, runtime.GOARCH, digest(layer))
-	const kind = "application/vnd.docker.distribution.manifest.v2+json"
-	manifest := fmt.Sprintf(`{"schemaVersion":2,"mediaType":%q,
-		"config":{"mediaType":"application/vnd.docker.container.image.v1+json","size":%d,"digest":%q},
-		"layers":[{"mediaType":"application/vnd.docker.image.rootfs.diff.tar.gzip","size":%d,"digest":%q}]}`,
-		kind, len(config), digest(config), len(layer), digest(layer))
-	files := map[string]string{
-		"/v2/": "{}", "/v2/app/manifests/latest": manifest, "/v2/app/manifests/" + digest(manifest): manifest,
-		"/v2/app/blobs/" + digest(config): config, "/v2/app/blobs/" + digest(layer): layer,
-	}
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != "me" || password != "pw" {
-			w.Header().Set("WWW-Authenticate", `Basic realm="test"`)
-			w.WriteHeader(http.StatusUnauthorized)
-		} else if content, ok := files[r.URL.Path]; ok {
-			w.Header().Set("Content-Type", kind)
-			fmt.Fprint(w, content)
-		} else {
-			http.NotFound(w, r)
-		}
-	}))
-	t.Cleanup(server.Close)
-	return server.Listener.Addr().String()
-}
-
 func TestPull(t *testing.T) {
 	t.Parallel()
-	w, registry := newWorld(t, docker, false), serveRegistry(t)
+	w, registry := newWorld(t, docker, false), dockertest.Registry(t)
 	dir := treetest.WriteDir(t, t.TempDir(), treetest.Files{"config.json": `{"auths":{"` + registry + `":{"auth":"bWU6cHc="}}}`})
 	getenv := func(name string) string { return map[string]string{"DOCKER_CONFIG": dir}[name] }
 	if _, err := w.Image(w.ctx, registry+"/missing", getenv); !errors.Is(err, ErrNoImage) {

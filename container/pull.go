@@ -1,14 +1,12 @@
 package container
 
 import (
-	"cmp"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
-	"os/exec"
+	"os"
 	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
@@ -16,6 +14,7 @@ import (
 	"github.com/docker/docker/api/types/image"
 	"github.com/docker/docker/api/types/registry"
 
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
@@ -28,12 +27,22 @@ type Image struct {
 	User string
 }
 
-// Image looks an image up, and pulls it if need be, with the credentials that
-// the docker command would use in the given environment.
+// Image is [Engine.ImageAs] for a user whose variables getenv tells. A credential
+// helper gets this process's own.
 func (e *Engine) Image(ctx context.Context, ref string, getenv func(string) string) (Image, error) {
+	return e.image(ctx, ref, logins{getenv: getenv, environ: os.Environ(), podman: e.podman})
+}
+
+// ImageAs looks an image up, and pulls it if need be, with the login that the
+// engine's own client would send for a user with these variables, each NAME=VALUE.
+func (e *Engine) ImageAs(ctx context.Context, ref string, variables []string) (Image, error) {
+	return e.image(ctx, ref, logins{getenv: environ.List(variables).Get, environ: variables, podman: e.podman})
+}
+
+func (e *Engine) image(ctx context.Context, ref string, saved logins) (Image, error) {
 	found, err := e.api.ImageInspect(ctx, ref)
 	if cerrdefs.IsNotFound(err) && !strings.HasPrefix(ref, "sha256:") {
-		if err = e.pull(ctx, ref, getenv); err == nil {
+		if err = e.pull(ctx, ref, saved); err == nil {
 			found, err = e.api.ImageInspect(ctx, ref)
 		}
 	}
@@ -53,12 +62,12 @@ func (e *Engine) Image(ctx context.Context, ref string, getenv func(string) stri
 	return img, nil
 }
 
-func (e *Engine) pull(ctx context.Context, ref string, getenv func(string) string) error {
+func (e *Engine) pull(ctx context.Context, ref string, saved logins) error {
 	named, err := reference.ParseNormalizedNamed(ref)
 	if err != nil {
 		return err
 	}
-	login, err := credentials(ctx, reference.Domain(named), getenv)
+	login, err := saved.find(ctx, named)
 	if err != nil {
 		return err
 	}
@@ -97,37 +106,4 @@ func (e *Engine) pull(ctx context.Context, ref string, getenv func(string) strin
 		}
 		notify.Advance(ctx, progress)
 	}
-}
-
-// credentials returns what "docker login" saved for a registry, if anything.
-func credentials(ctx context.Context, server string, getenv func(string) string) (login registry.AuthConfig, err error) {
-	config, err := readConfig(getenv)
-	if err != nil {
-		return login, err
-	}
-	if server == "docker.io" {
-		server = "https://index.docker.io/v1/"
-	}
-	if helper := cmp.Or(config.CredHelpers[server], config.CredsStore); helper != "" {
-		cmd := exec.CommandContext(ctx, "docker-credential-"+helper, "get")
-		cmd.Stdin = strings.NewReader(server)
-		// A helper fails when it has nothing for the server, as for a public image.
-		var saved struct{ Username, Secret string }
-		if out, err := cmd.Output(); err == nil && json.Unmarshal(out, &saved) == nil {
-			if saved.Username == "<token>" {
-				return registry.AuthConfig{ServerAddress: server, IdentityToken: saved.Secret}, nil
-			}
-			return registry.AuthConfig{ServerAddress: server, Username: saved.Username, Password: saved.Secret}, nil
-		}
-	}
-	saved, ok := config.Auths[server]
-	if !ok {
-		return login, nil
-	}
-	plain, err := base64.StdEncoding.DecodeString(saved.Auth)
-	if err != nil {
-		return login, fmt.Errorf("the saved login for %s: %w", server, err)
-	}
-	user, password, _ := strings.Cut(string(plain), ":")
-	return registry.AuthConfig{ServerAddress: server, Username: user, Password: password, IdentityToken: saved.IdentityToken}, nil
 }

@@ -179,7 +179,7 @@ func (m *creation) image(ctx context.Context) (img container.Image, err error) {
 	}
 	if m.inherited == nil || m.route.env.Kind == routing.Image {
 		// The name in the checkpoint is never pulled, since a stranger may have chosen it.
-		return m.in.engine.Image(ctx, m.route.env.Name, m.environ.Get)
+		return m.in.engine.ImageAs(ctx, m.route.env.Name, m.environ)
 	}
 	return img, api.Errorf(api.ErrNotFound,
 		"the files of %s are changes to the image %s, which is not here\nGet it with \"docker pull\".",

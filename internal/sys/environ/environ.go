@@ -4,6 +4,8 @@
 package environ
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -25,4 +27,15 @@ func (l List) Lookup(name string) (string, bool) {
 func (l List) Get(name string) string {
 	value, _ := l.Lookup(name)
 	return value
+}
+
+// LookPath returns the program of that name in the absolute directories of PATH, or "".
+func (l List) LookPath(name string) string {
+	for _, dir := range filepath.SplitList(l.Get("PATH")) {
+		program := filepath.Join(dir, name)
+		if info, err := os.Stat(program); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
+			return program
+		}
+	}
+	return ""
 }
