@@ -19,7 +19,7 @@ PYTHON := python internal/run/plugin examples/plugin
 # What the targets need beyond Go is listed in scripts/dependencies.txt.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git clean
+.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git engines bench-engines clean
 
 GOBUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION)'
 
@@ -119,6 +119,19 @@ histories:
 race-git:
 	@scripts/dependencies.sh race-git
 	SNAPFS_TEST_RACE=$(RACETIME) SNAPFS_TEST_LIMIT=24h go test -count=1 -v -timeout 0 -run '^TestCommitRacesWithGit$$' ./integration
+
+# The container tests, and the benchmark of a container's step, in every set-up. Both need root.
+ENGINES = SNAPFS_TEST_ENGINES='$(CURDIR)/.tools/engines' SNAPFS_TEST_LIMIT=30m
+
+engines:
+	@scripts/dependencies.sh engines
+	scripts/engines.sh .tools/engines
+	$(ENGINES) go test -count=1 -v -timeout 0 -run '^TestSetUps$$' ./integration/containers
+
+bench-engines:
+	@scripts/dependencies.sh engines
+	scripts/engines.sh .tools/engines
+	$(ENGINES) SNAPFS_TEST_BENCH=1 go test -count=1 -v -timeout 0 -run '^TestBenchInSetUps$$' ./integration/containers
 
 clean:
 	rm -rf bin dist

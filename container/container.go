@@ -225,6 +225,7 @@ func spareName(name string) string { return name + "-" + strings.ToLower(rand.Te
 // Remove removes the container of these settings, with the volumes that were
 // made for it alone. It is for containers that snapfs made.
 func (e *Engine) Remove(ctx context.Context, id string, s Settings) error {
+	e.readers.release(id)
 	err := e.discard(ctx, id, true)
 	for _, volume := range s.Volumes {
 		// One that another container uses stays.

@@ -63,6 +63,7 @@ func (c *Container) CopyIn(ctx context.Context, tree snapshot.Entry, user string
 
 // RemoveCopy takes the indexed copy of the workspace out of the container.
 func (c *Container) RemoveCopy(ctx context.Context) error {
+	defer c.e.readers.release(c.id)
 	from, err := c.Copy()
 	if err != nil || !from.Exists() {
 		return err

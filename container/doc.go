@@ -2,10 +2,11 @@
 // their filesystems as trees.
 //
 // A container's state is a [snapshot.Layer] on its image. [Container.Index]
-// takes it, from the engine's upper directory where that can be read and through
-// the Engine API otherwise. [Container.Restore] brings one back: in place, or
-// by making the container again. That always starts from the original image, so
-// layers never pile up.
+// takes it from the upper directory of the engine's overlayfs. Where this process
+// may not read that, it runs a copy of its own program in a container that may.
+// Failing that, it asks the Engine API. [Container.Restore] brings a state
+// back: in place, or by making the container again. That always starts from the
+// original image, so layers never pile up.
 //
 // Three rules guard the user's data:
 //

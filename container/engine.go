@@ -51,6 +51,13 @@ type Engine struct {
 	// direct says that the engine's directories may be ours to read, and that
 	// they would show owners as containers see them.
 	direct bool
+	// apiOnly says that they are not to be read at all.
+	apiOnly bool
+	// driver is the name of the engine's storage driver.
+	driver string
+	// rootless says that the engine runs in a user namespace, and remapped that its containers do.
+	rootless, remapped bool
+	readers            readerPool
 }
 
 // Connect reaches an engine.
@@ -63,7 +70,8 @@ func Connect(ctx context.Context, at Endpoint, opts Options) (*Engine, error) {
 		with = append(with, client.WithTLSClientConfig(
 			filepath.Join(at.Certs, "ca.pem"), filepath.Join(at.Certs, "cert.pem"), filepath.Join(at.Certs, "key.pem")))
 	}
-	e := &Engine{endpoint: at, store: opts.Store}
+	e := &Engine{endpoint: at, store: opts.Store, apiOnly: opts.APIOnly}
+	e.readers.e = e
 	var err error
 	if e.api, err = client.NewClientWithOpts(with...); err != nil {
 		return nil, e.unreachable(err)
@@ -78,18 +86,25 @@ func Connect(ctx context.Context, at Endpoint, opts Options) (*Engine, error) {
 	}
 	e.arch = version.Arch
 	e.podman = slices.ContainsFunc(version.Components, func(c types.ComponentVersion) bool { return strings.HasPrefix(c.Name, "Podman") })
-	if at.Local() && !opts.APIOnly && os.Geteuid() == 0 {
-		info, err := e.api.Info(ctx)
-		if err != nil {
-			return nil, e.unreachable(err)
-		}
-		e.direct = !slices.Contains(info.SecurityOptions, "name=userns") && !slices.Contains(info.SecurityOptions, "name=rootless")
+	if opts.APIOnly {
+		return e, nil
 	}
+	info, err := e.api.Info(ctx)
+	if err != nil {
+		return nil, e.unreachable(err)
+	}
+	e.driver = info.Driver
+	e.rootless = slices.Contains(info.SecurityOptions, "name=rootless") || slices.Contains(info.DriverStatus, [2]string{"userxattr", "true"})
+	e.remapped = slices.Contains(info.SecurityOptions, "name=userns")
+	e.direct = at.Local() && os.Geteuid() == 0 && !e.rootless
 	return e, nil
 }
 
-// Close ends the connection. Containers keep running.
-func (e *Engine) Close() error { return e.api.Close() }
+// Close ends the connection. Containers keep running, but for those that read layers.
+func (e *Engine) Close() error {
+	e.readers.stopAll()
+	return e.api.Close()
+}
 
 func (e *Engine) unreachable(cause error) error {
 	return fmt.Errorf("%w at %s: %w\n%s", ErrUnreachable, e.endpoint.Host, cause, startAnEngine)

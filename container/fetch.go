@@ -188,5 +188,5 @@ func entryOf(h *tar.Header) snapshot.Entry {
 			e.Xattrs = e.Xattrs.With(name, value)
 		}
 	}
-	return plain(e)
+	return trustedMarks.plain(e)
 }

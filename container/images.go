@@ -100,6 +100,7 @@ func instruction(name string, args []string) string {
 // Sweep removes this store's idle containers and snapshots, but for those whose
 // names are to be kept. Nothing else of the store may use the engine meanwhile.
 func (e *Engine) Sweep(ctx context.Context, keep map[string]bool) error {
+	e.readers.stopAll()
 	ours := filters.NewArgs(filters.Arg("label", labelStore+"="+e.store))
 	containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: ours})
 	for _, c := range containers {

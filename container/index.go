@@ -3,12 +3,13 @@ package container
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/docker/docker/api/types/container"
 
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -19,6 +20,8 @@ type index struct {
 	// whiteout for what was deleted. The next index costs what differs from it.
 	upper snapshot.Entry
 	taken time.Time
+	// dirs is where the layers lie, once that is known.
+	dirs overlay
 
 	// byAPI says that the Engine API is used. The rest is for that way alone.
 	byAPI bool
@@ -37,8 +40,13 @@ type imageReader interface {
 	tree(path string) (snapshot.Entry, error)
 }
 
+// errNoDirectory reports that the upper directory cannot tell what has changed.
+var errNoDirectory = errors.New("its writable layer cannot be read")
+
 // errIndirect reports an upper directory that does not hold all of a change.
-var errIndirect = errors.New("the upper directory refers to the image")
+var errIndirect = fmt.Errorf("%w: %s", errNoDirectory, reasonIndirect)
+
+const reasonIndirect = "the engine mounts it with metacopy or redirect_dir"
 
 // Recall tells a container that was just opened what an earlier layer knew of
 // its image, so that it is not read again.
@@ -105,12 +113,13 @@ func (c *Container) scan(ctx context.Context) error {
 	if !next.layer.Image.Exists() {
 		next.layer = snapshot.Layer{Image: root(), Files: root()}
 	}
-	upper, lower := c.directories()
 	var err error
-	if next.byAPI = next.byAPI || upper == ""; !next.byAPI {
-		if err = c.scanDirectory(ctx, &next, upper, lower); errors.Is(err, errIndirect) {
-			next = index{layer: snapshot.Layer{Image: next.layer.Image, Files: next.layer.Image}, byAPI: true}
-		}
+	if next.byAPI = next.byAPI || c.e.apiOnly; !next.byAPI {
+		err = c.scanDirectory(ctx, &next)
+	}
+	if errors.Is(err, errNoDirectory) {
+		notify.Notef(ctx, "warning: changes in the container %s are asked of the engine, which is slower and misses some, since %v", c.Settings.Name, err)
+		next = index{layer: snapshot.Layer{Image: next.layer.Image, Files: next.layer.Image}, byAPI: true}
 	}
 	if next.byAPI {
 		err = c.scanAPI(ctx, &next)
@@ -123,16 +132,6 @@ func (c *Container) scan(ctx context.Context) error {
 	return err
 }
 
-// advance brings x to a newer state of the writable layer.
-func (c *Container) advance(x *index, upper snapshot.Entry, image imageReader) error {
-	u := updater{c.trees, image, c.mounts}
-	known, files, err := u.dir("", x.upper, upper, x.layer.Image, x.layer.Files, false)
-	if err == nil {
-		x.layer, x.upper = snapshot.Layer{Image: known, Files: files}, upper
-	}
-	return err
-}
-
 // updater carries the difference of two upper trees into a layer. Its methods
 // take the upper tree's entry as it was and is now, and the layer's two sides,
 // which they return anew. hidden says that a directory above hides the image.
@@ -140,6 +139,13 @@ type updater struct {
 	trees  *snapshot.Store
 	image  imageReader
 	mounts []string
+	marks  marks
+}
+
+// advance returns layer, which has the writable layer was, with now in its place.
+func (u updater) advance(layer snapshot.Layer, was, now snapshot.Entry) (_ snapshot.Layer, err error) {
+	layer.Image, layer.Files, err = u.dir("", was, now, layer.Image, layer.Files, false)
+	return layer, err
 }
 
 func (u updater) dir(path string, was, now, image, files snapshot.Entry, hidden bool) (_, _ snapshot.Entry, err error) {
@@ -182,10 +188,10 @@ func (u updater) entry(path string, was, now, image, file snapshot.Entry, hidden
 		return image, image, nil
 	case !now.Visible():
 		return image, file, errors.New("cannot read /" + path)
-	case indirect(now):
+	case u.marks.indirect(now):
 		return image, file, errIndirect
 	}
-	if image.IsDir() && !hidden && hides(now) && !hides(was) {
+	if image.IsDir() && !hidden && u.marks.hides(now) && !u.marks.hides(was) {
 		if image, err = u.image.tree(path); err != nil {
 			return image, file, err
 		}
@@ -194,40 +200,12 @@ func (u updater) entry(path string, was, now, image, file snapshot.Entry, hidden
 	case whiteout(now):
 		return image, snapshot.Entry{}, nil
 	case !now.IsDir():
-		return image, plain(now), nil
+		return image, u.marks.plain(now), nil
 	}
-	if hidden = hidden || hides(now); !was.IsDir() || hides(was) != hides(now) {
+	if hidden = hidden || u.marks.hides(now); !was.IsDir() || u.marks.hides(was) != u.marks.hides(now) {
 		if was, file = (snapshot.Entry{}), image; hidden {
 			file = snapshot.Entry{}
 		}
 	}
-	return u.dir(path, was, now, image, holding(plain(now), file), hidden)
-}
-
-const opaqueMark = "trusted.overlay.opaque"
-
-func whiteout(e snapshot.Entry) bool { return e.Type == snapshot.TypeChar && e.Rdev == 0 }
-
-// hides reports whether nothing of the layers below shows through e.
-func hides(e snapshot.Entry) bool {
-	opaque, _ := e.Xattrs.Get(opaqueMark)
-	return e.Exists() && !e.IsDir() || opaque == "y"
-}
-
-// indirect reports whether e's content lies elsewhere, as it may with the
-// options metacopy and redirect_dir.
-func indirect(e snapshot.Entry) bool {
-	_, metacopy := e.Xattrs.Get("trusted.overlay.metacopy")
-	_, redirect := e.Xattrs.Get("trusted.overlay.redirect")
-	return metacopy || redirect
-}
-
-// plain returns e without the attributes that belong to the engine.
-func plain(e snapshot.Entry) snapshot.Entry {
-	for name := range e.Xattrs.All() {
-		if strings.HasPrefix(name, "trusted.") || name == "security.selinux" {
-			e.Xattrs = e.Xattrs.Without(name)
-		}
-	}
-	return e
+	return u.dir(path, was, now, image, holding(u.marks.plain(now), file), hidden)
 }

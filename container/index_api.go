@@ -72,7 +72,8 @@ func (c *Container) scanAPI(ctx context.Context, x *index) error {
 	}
 	x.stats, x.heavy = s.stats, s.heavy
 	image := &apiImage{fetcher: newFetcher(ctx, c, "", top)}
-	err = c.advance(x, upper, image)
+	x.layer, err = updater{c.trees, image, c.mounts, trustedMarks}.advance(x.layer, x.upper, upper)
+	x.upper = upper
 	if image.id != "" {
 		err = errors.Join(err, c.e.discard(context.WithoutCancel(ctx), image.id, true))
 	}
@@ -128,7 +129,7 @@ func (s *apiScan) entry(path string, n *changed, was snapshot.Entry) (e snapshot
 	}
 	// Podman lists a directory that was removed and made again as deleted.
 	if deleted {
-		e.Xattrs = e.Xattrs.With(opaqueMark, "y")
+		e.Xattrs = e.Xattrs.With(trustedMarks.opaque(), "y")
 	}
 	return s.children(path, n, was, e)
 }

@@ -7,8 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -16,32 +15,53 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// directories returns those of the container's overlayfs, if they can be read.
-func (c *Container) directories() (upper string, lower []string) {
-	driver := c.info.GraphDriver
-	if !c.e.direct || driver.Name != "overlay2" && driver.Name != "overlay" || c.e.podman && c.info.HostConfig.UsernsMode != "" {
-		return "", nil
+// scanDirectory brings x up to date from the upper directory. It reads that itself
+// if it may, and otherwise has a reader do it.
+func (c *Container) scanDirectory(ctx context.Context, x *index) (err error) {
+	if x.dirs.Upper == "" {
+		if x.dirs, err = c.findOverlay(ctx); err != nil {
+			return err
+		}
 	}
-	upper, lower = driver.Data["UpperDir"], strings.Split(driver.Data["LowerDir"], ":")
-	if !exists(upper) || slices.ContainsFunc(lower, func(dir string) bool { return !exists(dir) }) {
-		return "", nil
+	scan := directoryScan{Dirs: x.dirs, Mounts: c.mounts, Layer: x.layer, Upper: x.upper, Taken: x.taken}
+	if c.e.direct && x.dirs.check() == nil {
+		err = scan.run(ctx, c.trees, trustedMarks)
+	} else {
+		err = c.e.readers.scan(ctx, c.id, c.trees.Objects(), &scan)
 	}
-	return upper, lower
+	if err == nil {
+		x.layer, x.upper, x.taken = scan.Layer, scan.Upper, scan.Taken
+	}
+	return err
 }
 
-func (c *Container) scanDirectory(ctx context.Context, x *index, upper string, lower []string) error {
-	imported, err := c.trees.Import(ctx, upper, snapshot.ImportOptions{Previous: x.upper, PreviousTime: x.taken})
+// directoryScan is all that it takes to read an upper directory, in a form that
+// can be sent to a reader.
+type directoryScan struct {
+	Dirs   overlay
+	Mounts []string
+	// These are as in [index]. They tell of the last scan, and after run of this one.
+	Layer snapshot.Layer
+	Upper snapshot.Entry
+	Taken time.Time
+}
+
+func (s *directoryScan) run(ctx context.Context, trees *snapshot.Store, m marks) error {
+	imported, err := trees.Import(ctx, s.Dirs.Upper, snapshot.ImportOptions{Previous: s.Upper, PreviousTime: s.Taken})
 	if err != nil {
 		return err
 	}
-	x.taken = imported.Started
-	return c.advance(x, imported.Root, &lowerDirs{ctx, c.trees, map[string][]string{"": lower}})
+	image := &lowerDirs{ctx, trees, m, map[string][]string{"": s.Dirs.Lower}}
+	s.Layer, err = updater{trees, image, s.Mounts, m}.advance(s.Layer, s.Upper, imported.Root)
+	s.Upper, s.Taken = imported.Root, imported.Started
+	return err
 }
 
 // lowerDirs reads an image from its layers' directories, which never change.
 type lowerDirs struct {
 	ctx   context.Context
 	trees *snapshot.Store
+	marks marks
 	// merged lists, by path, the real directories that make up one of the image,
 	// topmost first.
 	merged map[string][]string
@@ -58,20 +78,20 @@ func (l *lowerDirs) find(path string) (top snapshot.Entry, real string, err erro
 	var dirs []string
 	for _, dir := range l.merged[parent] {
 		at := filepath.Join(dir, name)
-		e, err := statEntry(at)
+		e, err := l.stat(at)
 		if errors.Is(err, fs.ErrNotExist) {
 			continue
 		} else if err != nil {
 			return top, "", err
 		}
 		if !top.Exists() && !whiteout(e) {
-			top, real = plain(e), at
+			top, real = l.marks.plain(e), at
 			top.Name = name
 		}
 		if e.IsDir() {
 			dirs = append(dirs, at)
 		}
-		if hides(e) {
+		if l.marks.hides(e) {
 			break
 		}
 	}
@@ -81,7 +101,7 @@ func (l *lowerDirs) find(path string) (top snapshot.Entry, real string, err erro
 	return top, real, l.ctx.Err()
 }
 
-func statEntry(path string) (e snapshot.Entry, err error) {
+func (l *lowerDirs) stat(path string) (e snapshot.Entry, err error) {
 	var st unix.Stat_t
 	if err := unix.Lstat(path, &st); err != nil {
 		return e, err
@@ -97,7 +117,7 @@ func statEntry(path string) (e snapshot.Entry, err error) {
 		return e, err
 	}
 	defer f.Close()
-	if e.Xattrs, err = snapshot.ReadXattrs(dirfd.FD(f.Fd())); err == nil && indirect(e) {
+	if e.Xattrs, err = snapshot.ReadXattrs(dirfd.FD(f.Fd())); err == nil && l.marks.indirect(e) {
 		err = errIndirect
 	}
 	return e, err

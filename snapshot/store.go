@@ -40,6 +40,9 @@ func (s *Store) Via(objects Objects) *Store {
 	return &Store{objects: objects, cache: s.cache}
 }
 
+// Objects returns where s keeps its trees.
+func (s *Store) Objects() Objects { return s.objects }
+
 // load returns the decoded form of an object, from the cache if it is there.
 // decode also gives the memory that its result takes.
 func load[T any](s *Store, what string, h cas.Hash, decode func([]byte) (T, int, bool)) (T, error) {

@@ -48,6 +48,8 @@ func TestDocker(t *testing.T) {
 		"streams":               streamsAndSignals,
 		"remount":               remountAndNetwork,
 		"pull":                  pulledSandbox,
+		"logins":                loginsAreTheCallers,
+		"owners":                ownersAreListedAndUndone,
 		"pull spares":           pullSparesContainers,
 		"outside steps":         resultsOutsideSteps,
 		"excluded":              copyKeepsExcluded,
@@ -74,7 +76,7 @@ func TestEngineDies(t *testing.T) {
 	cases{"mid-step": engineDiesMidStep}.run(t, &dockertest.Engine{})
 }
 
-// An ordinary user has the Engine API and the copying workspace.
+// An ordinary user has a reader of layers and the copying workspace.
 func TestOrdinaryUser(t *testing.T) {
 	if os.Getenv(hostVar) == "" {
 		engine := &dockertest.Engine{}

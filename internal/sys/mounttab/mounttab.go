@@ -26,6 +26,9 @@ type Mount struct {
 	Type        string
 	// Label is zero unless snapfs made the mount.
 	Label
+	// Overlay holds the options of an overlayfs as the table has them, and is
+	// empty for other types.
+	Overlay string
 }
 
 // Available reports whether this system has tables of mounts.
@@ -52,8 +55,12 @@ func parse(table string) (mounts []Mount) {
 		front, back, _ := strings.Cut(line, " - ")
 		if f := strings.Split(front, " "); len(f) > 4 {
 			kind, rest, _ := strings.Cut(back, " ")
-			source, _, _ := strings.Cut(rest, " ")
-			mounts = append(mounts, Mount{f[0], f[2], unescape.Replace(f[3]), unescape.Replace(f[4]), kind, parseLabel(kind, source)})
+			source, options, _ := strings.Cut(rest, " ")
+			m := Mount{ID: f[0], Device: f[2], Root: unescape.Replace(f[3]), Point: unescape.Replace(f[4]), Type: kind, Label: parseLabel(kind, source)}
+			if kind == "overlay" {
+				m.Overlay = strings.TrimSuffix(options, "\n")
+			}
+			mounts = append(mounts, m)
 		}
 	}
 	return mounts
