@@ -57,9 +57,9 @@ func (v *View) statOf(n *node) stat {
 func (v *View) getAttr(id uint64) (stat, syscall.Errno) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	n := v.nodes[id]
-	if n == nil {
-		return stat{}, syscall.ESTALE
+	n, errno := v.node(id)
+	if errno != 0 {
+		return stat{}, errno
 	}
 	return v.statOf(n), 0
 }
@@ -68,9 +68,9 @@ func (v *View) getAttr(id uint64) (stat, syscall.Errno) {
 func (v *View) entry(id uint64) (snapshot.Entry, syscall.Errno) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	n := v.nodes[id]
-	if n == nil {
-		return snapshot.Entry{}, syscall.ESTALE
+	n, errno := v.node(id)
+	if errno != 0 {
+		return snapshot.Entry{}, errno
 	}
 	return n.e, 0
 }
@@ -86,9 +86,9 @@ type attrChange struct {
 func (v *View) setAttr(id uint64, c attrChange, t snapshot.Time) (stat, syscall.Errno) {
 	v.lockToChange()
 	defer v.mu.Unlock()
-	n := v.nodes[id]
-	if n == nil {
-		return stat{}, syscall.ESTALE
+	n, errno := v.node(id)
+	if errno != 0 {
+		return stat{}, errno
 	}
 	e := &n.e
 	if c.size != nil {

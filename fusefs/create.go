@@ -154,9 +154,11 @@ func (v *View) newFile(d *node, r request) (*node, syscall.Errno) {
 func (v *View) link(id, dir uint64, name string) (stat, syscall.Errno) {
 	v.lockToChange()
 	defer v.mu.Unlock()
-	n := v.nodes[id]
+	n, errno := v.node(id)
 	switch {
-	case n == nil || n.replaced:
+	case errno != 0:
+		return stat{}, errno
+	case n.replaced:
 		return stat{}, syscall.ESTALE
 	case n.dir != nil:
 		return stat{}, syscall.EPERM

@@ -59,7 +59,7 @@ func (v *View) storeBlocks(blocks []*block) error {
 	return fanout.New(workers).Each(len(blocks), func(i int) error {
 		v.mu.Lock()
 		defer v.mu.Unlock()
-		return v.store(blocks[i])
+		return v.store(blocks[i], true)
 	})
 }
 

@@ -25,7 +25,8 @@
 //
 // Package internal/sys/fuseconn owns the device. One goroutine reads the kernel's
 // requests and answers the quick ones itself. A request that must wait, as for the
-// freeze, first starts another reader.
+// freeze, first starts another reader. The fsync of a mount's only user does so only
+// if it turns out to be slow.
 //
 // # Watchers
 //
@@ -44,7 +45,12 @@
 // to change again. A writer that finds the budget spent stores its own sandbox's
 // blocks.
 //
+// Workers compress a block while they keep up with the writers. One that someone
+// waits for, as in a cut, is stored raw if the collector will compress it.
+//
 // # Reading
+//
+// A file that the kernel knows only from a listing has no node; see stub.go.
 //
 // A program that reads a directory's files in the order of its listing gets each
 // next file's first block decoded while it is busy with the last. The last four

@@ -16,6 +16,10 @@ const (
 	stopFlush  = 256 << 10
 )
 
+// outrun is how many bytes of fresh blocks wait when a writer is too fast for the
+// workers to compress them all.
+const outrun = 4 << 20
+
 // kick starts a worker if there is enough for one more to do.
 func (v *View) kick() {
 	budget := v.opts.Budget
@@ -47,11 +51,12 @@ func (v *View) flushOne(urgent bool) (bool, error) {
 	}
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	b := v.nextToFlush(urgent || v.opts.Budget.halfSpent())
+	short := urgent || v.opts.Budget.halfSpent()
+	b := v.nextToFlush(short)
 	if b == nil {
 		return false, nil
 	}
-	err := v.store(b)
+	err := v.store(b, short || v.fresh.bytes > outrun)
 	return err == nil, err
 }
 
@@ -71,8 +76,9 @@ func (v *View) nextToFlush(short bool) *block {
 	return cmp.Or(v.hot.oldest(), v.fresh.oldest())
 }
 
-// store sees to it that b is stored. It lets go of mu meanwhile.
-func (v *View) store(b *block) error {
+// store sees to it that b is stored. It lets go of mu meanwhile. Hurry says that
+// someone waits for it, or soon will.
+func (v *View) store(b *block, hurry bool) error {
 	for b.putting {
 		v.wake.Wait()
 	}
@@ -84,7 +90,7 @@ func (v *View) store(b *block) error {
 	b.refs++
 	v.putting++
 	v.mu.Unlock()
-	hash, err := v.putBlock(b.data)
+	hash, err := v.putBlock(b.data, hurry)
 	v.mu.Lock()
 	v.putting--
 	b.putting = false
@@ -101,12 +107,15 @@ func (v *View) store(b *block) error {
 }
 
 // putBlock turns a panic into an error, since it runs on goroutines of our own.
-func (v *View) putBlock(data []byte) (hash cas.Hash, err error) {
+func (v *View) putBlock(data []byte, hurry bool) (hash cas.Hash, err error) {
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("store a block: %v", r)
 		}
 	}()
+	if later := v.opts.CompressedLater; hurry && later != nil && later() {
+		return v.trees.PutBlockRaw(data)
+	}
 	return v.trees.PutBlock(data)
 }
 

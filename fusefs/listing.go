@@ -1,8 +1,10 @@
 package fusefs
 
 import (
+	"math"
 	"slices"
 	"sort"
+	"strings"
 	"syscall"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -12,27 +14,41 @@ import (
 const (
 	afterDot = 1 + iota
 	afterDotDot
+	firstOffset
 )
+
+// endOffset is what the kernel is told in place of firstOffset, whose name is listed
+// last. As on other filesystems, a seek to any lower offset then finds a name. It
+// fits the offsets of 32-bit programs.
+const endOffset = math.MaxInt32
 
 // listing gives each name of a directory an offset that stays valid for as long
 // as the kernel knows the directory. It is read from the highest offset down and
 // new names go on top, so a program that makes files as it reads comes to an end.
 type listing struct {
+	id      uint64
 	slots   []slot // by offset
 	last    uint64
 	removed int
 	offsets map[string]uint64 // built at the first change
+	// stubLookups is the sum of the slots' lookups.
+	stubLookups uint64
 }
 
 type slot struct {
 	name   string // empty once removed
 	offset uint64
+	// lookups counts the kernel's references to the slot's stub; see stub.go.
+	lookups uint64
+	// spent says that a node has taken the stub's id, which is never used again.
+	spent bool
 }
 
-func (v *View) newListing(d *node) (*listing, error) {
+// makeListing gives d a listing.
+func (v *View) makeListing(d *node) error {
 	entries, err := v.trees.List(d.e)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	names := make([]string, 0, max(len(entries), len(d.dir.kids)))
 	for i := range entries {
@@ -44,16 +60,66 @@ func (v *View) newListing(d *node) (*listing, error) {
 		names = append(names, name)
 	}
 	slices.Sort(names)
-	l := &listing{slots: make([]slot, 0, len(names)), last: afterDotDot}
+	v.lastID++
+	l := &listing{id: v.lastID, slots: make([]slot, 0, len(names)), last: afterDotDot}
 	for _, name := range slices.Backward(names) {
-		l.push(name)
+		// The name is a part of the whole stored directory, which it would keep in memory.
+		l.push(strings.Clone(name))
 	}
-	return l, nil
+	d.dir.list, v.listed[l.id] = l, d
+	return nil
+}
+
+func (v *View) dropListing(d *node) {
+	if l := d.dir.list; l != nil {
+		delete(v.listed, l.id)
+		d.dir.list = nil
+	}
 }
 
 func (l *listing) push(name string) {
 	l.last++
-	l.slots = append(l.slots, slot{name, l.last})
+	if l.last == endOffset {
+		l.last++
+	}
+	l.slots = append(l.slots, slot{name: name, offset: l.last})
+}
+
+// at returns the slot with that offset, or nil.
+func (l *listing) at(offset uint64) *slot {
+	if i := l.below(offset); i < len(l.slots) && l.slots[i].offset == offset {
+		return &l.slots[i]
+	}
+	return nil
+}
+
+// named returns the slot of a name, or nil.
+func (l *listing) named(name string) *slot {
+	if i := len(l.after(name)); i < len(l.slots) && l.slots[i].name == name {
+		return &l.slots[i]
+	}
+	return nil
+}
+
+// from returns the slots that are listed after an offset, the next one last.
+func (l *listing) from(offset uint64) []slot {
+	switch {
+	case offset <= afterDotDot:
+		return l.slots
+	case offset == endOffset:
+		return nil
+	case offset == firstOffset: // The kernel was never told this one.
+		return l.slots[:l.below(offset+1)]
+	}
+	return l.slots[:l.below(offset)]
+}
+
+// next is the offset at which a listing goes on after the slot.
+func (s *slot) next() uint64 {
+	if s.offset == firstOffset {
+		return endOffset
+	}
+	return s.offset
 }
 
 // below counts the slots with a lower offset.
@@ -107,11 +173,8 @@ func (v *View) readDir(dir, offset uint64, emit func(name string, next uint64, s
 	if errno != 0 || v.gone(d) {
 		return errno
 	}
-	if d.dir.list == nil {
-		var err error
-		if d.dir.list, err = v.newListing(d); err != nil {
-			return syscall.EIO
-		}
+	if d.dir.list == nil && v.makeListing(d) != nil {
+		return syscall.EIO
 	}
 	parent := d
 	if d != v.root {
@@ -121,25 +184,30 @@ func (v *View) readDir(dir, offset uint64, emit func(name string, next uint64, s
 		offset < afterDotDot && !emit("..", afterDotDot, bareStat(parent.e)) {
 		return 0
 	}
-	slots := d.dir.list.slots
-	if offset > afterDotDot {
-		slots = slots[:d.dir.list.below(offset)]
-	}
-	for _, s := range slices.Backward(slots) {
-		if s.name != "" && !v.emitChild(d, s, emit) {
+	slots := d.dir.list.from(offset)
+	for i := range slices.Backward(slots) {
+		if s := &slots[i]; s.name != "" && !v.emitChild(d, s, emit) {
 			break
 		}
 	}
 	return 0
 }
 
-func (v *View) emitChild(d *node, s slot, emit func(string, uint64, stat) bool) bool {
+func (v *View) emitChild(d *node, s *slot, emit func(string, uint64, stat) bool) bool {
+	if st := v.stubStat(d, s); st.id != 0 {
+		if !emit(s.name, s.next(), st) {
+			return false
+		}
+		s.lookups++
+		d.dir.list.stubLookups++
+		return true
+	}
 	n, _ := v.child(d, s.name)
 	if n == nil {
 		// The name is listed without a type, and its lookup reports the damage.
-		return emit(s.name, s.offset, stat{})
+		return emit(s.name, s.next(), stat{})
 	}
-	if !emit(s.name, s.offset, v.statOf(n)) {
+	if !emit(s.name, s.next(), v.statOf(n)) {
 		v.prune(n)
 		return false
 	}

@@ -49,6 +49,7 @@ type notifier interface {
 // connection is a mount that is being served.
 type connection interface {
 	notifier
+	Clean() bool
 	Close() error
 	Done() <-chan struct{}
 }
@@ -101,6 +102,12 @@ func (m *Mounted) Close() error {
 	return m.err
 }
 
+// Clean reports whether the view has all that programs stored through shared
+// mappings before the call. It is quick, and false means only that this is not
+// certain, as while files are being read or written. It waits for the kernel, so
+// the caller must hold no lock that [Options] callbacks take.
+func (m *Mounted) Clean() bool { return m.conn.Clean() }
+
 // Done is closed when the connection has ended, by Close or from outside.
 func (m *Mounted) Done() <-chan struct{} { return m.conn.Done() }
 
@@ -126,7 +133,8 @@ func (v *View) detachKernel() {
 	for _, n := range v.nodes {
 		n.lookups, n.paged = 0, false
 		if n.dir != nil {
-			n.dir.unsure, n.dir.list = nil, nil
+			n.dir.unsure = nil
+			v.dropListing(n)
 		}
 	}
 	for _, n := range v.nodes {

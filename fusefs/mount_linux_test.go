@@ -10,6 +10,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -47,6 +48,27 @@ func TestCloseKeepsMappedData(t *testing.T) {
 	m.unmount()
 	m.check(unix.Munmap(mapped))
 	equal(t, "content", m.stored(m.cut(), "f"), "dirty")
+}
+
+func TestAMountIsNotCleanWhileItLacksMappedData(t *testing.T) {
+	m := newMounted(t, 1<<20)
+	equal(t, "a new mount is clean", m.m.Clean(), true)
+	m.sh("truncate -s 8 f")
+	f, err := os.OpenFile(m.path("f"), os.O_RDWR, 0)
+	m.check(err)
+	defer f.Close()
+	mapped, err := unix.Mmap(int(f.Fd()), 0, 8, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	m.check(err)
+	defer func() { m.check(errors.Join(f.Sync(), unix.Munmap(mapped))) }()
+	for i := range 200 {
+		text := fmt.Sprintf("%8d", i)
+		m.check(fsmodel.CopyMapped(mapped, []byte(text)))
+		// Each call has the kernel write what it holds, so one of them finds nothing left.
+		for deadline := time.Now().Add(time.Minute); !m.m.Clean(); {
+			equal(t, "the mount never gets clean", time.Now().After(deadline), false)
+		}
+		equal(t, "content", m.stored(m.cut(), "f"), text)
+	}
 }
 
 func TestUnmountFromOutside(t *testing.T) {

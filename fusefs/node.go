@@ -2,6 +2,7 @@ package fusefs
 
 import (
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -47,8 +48,12 @@ func (v *View) newNode(e snapshot.Entry) *node {
 
 // load makes a node of an entry that is stored in d.
 func (v *View) load(d *node, e snapshot.Entry) *node {
+	if s := d.dir.stub(e.Name); s != nil {
+		return v.replaceStub(d, s, e)
+	}
 	n := v.newNode(nameless(e))
-	attach(d, e.Name, n)
+	// The name is a part of the whole stored directory, which it would keep in memory.
+	attach(d, strings.Clone(e.Name), n)
 	return n
 }
 
@@ -116,7 +121,7 @@ func (v *View) prune(n *node) {
 			v.free(n)
 			return
 		}
-		if n.marked > v.saved || n.e.Link != 0 || n.dir != nil && len(n.dir.kids) > 0 {
+		if n.marked > v.saved || n.e.Link != 0 || n.dir != nil && (len(n.dir.kids) > 0 || n.dir.hasStubs()) {
 			return
 		}
 		p := n.names[0]
@@ -128,6 +133,9 @@ func (v *View) prune(n *node) {
 
 func (v *View) free(n *node) {
 	delete(v.nodes, n.id)
+	if n.dir != nil {
+		v.dropListing(n)
+	}
 	if n.edit != nil {
 		for _, b := range n.edit.blocks {
 			v.unref(b)
@@ -143,14 +151,28 @@ func (v *View) forget(id, count uint64) {
 	if n := v.nodes[id]; n != nil {
 		n.lookups -= min(count, n.lookups)
 		v.prune(n)
+	} else if d, s := v.findStub(id); s != nil {
+		d.dir.list.releaseStub(s, count)
+		v.prune(d)
 	}
+}
+
+// node returns the node that the kernel knows by an id.
+func (v *View) node(id uint64) (*node, syscall.Errno) {
+	if n := v.nodes[id]; n != nil {
+		return n, 0
+	}
+	if d, s := v.findStub(id); s != nil {
+		return v.loadStub(d, s)
+	}
+	return nil, syscall.ESTALE
 }
 
 // typed returns a node that must be of the given type.
 func (v *View) typed(id uint64, want snapshot.Type) (*node, syscall.Errno) {
-	switch n := v.nodes[id]; {
-	case n == nil:
-		return nil, syscall.ESTALE
+	switch n, errno := v.node(id); {
+	case errno != 0:
+		return nil, errno
 	case n.e.Type == want:
 		return n, 0
 	case want == snapshot.TypeDir:

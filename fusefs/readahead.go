@@ -60,10 +60,14 @@ func (v *View) fileAfter(n *node) *node {
 	if n == nil || len(n.names) == 0 {
 		return nil
 	}
-	dir := n.names[0].parent.dir
-	slots := dir.list.after(n.names[0].name)
+	d := n.names[0].parent
+	slots := d.dir.list.after(n.names[0].name)
 	for _, s := range slices.Backward(slots[max(len(slots)-aheadSlots, 0):]) {
-		if next := dir.kids[s.name]; next != nil && next.e.Type == snapshot.TypeFile && next.e.Size > 0 {
+		next := d.dir.kids[s.name]
+		if s.lookups > 0 {
+			next, _ = v.child(d, s.name) // A read of that file will meet the error itself.
+		}
+		if next != nil && next.e.Type == snapshot.TypeFile && next.e.Size > 0 {
 			return next
 		}
 	}

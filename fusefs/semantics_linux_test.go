@@ -185,3 +185,14 @@ func TestFsyncReportsTheOwnersError(t *testing.T) {
 	m.failPuts(nil)
 	m.check(f.Sync())
 }
+
+// After a long run of requests from one thread, the reader answers its fsync itself.
+func TestOthersAreServedDuringASlowFsync(t *testing.T) {
+	m := newMounted(t, 1<<20)
+	m.unmount()
+	m.opts.Sync = func() error { return shell(m.dir, "timeout 60 mkdir meanwhile").Run() }
+	m.open(m.cut())
+	m.mount()
+	m.sh("dd if=/dev/zero of=f bs=1 count=100 conv=fsync")
+	m.expect("ls", "f\nmeanwhile")
+}

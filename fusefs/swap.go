@@ -54,7 +54,7 @@ func (v *View) Swap(plan func(present snapshot.Entry) (snapshot.Entry, error)) (
 	s := &Swapped{view: v, kernel: v.kernel, gone: map[place]uint64{}}
 	if planned != present && !s.swapDir(v.root, ".", planned) {
 		s.dropKids(v.root)
-		v.root.e, v.root.dir.list, s.lost, s.relink = planned, nil, true, true
+		v.root.e, s.lost, s.relink = planned, true, true
 	}
 	if s.relink && v.metLinks {
 		s.mendLinks()
@@ -77,6 +77,9 @@ func (s *Swapped) swapDir(d *node, path string, e snapshot.Entry) bool {
 	err := s.view.trees.DiffDir(d.e, e, func(before, after snapshot.Entry) error {
 		name := after.Name
 		n := d.dir.kids[name]
+		if stub := d.dir.stub(name); stub != nil {
+			n = s.view.replaceStub(d, stub, before)
+		}
 		if n != nil && n.dir != nil && after.IsDir() && s.swapDir(n, path+"/"+name, nameless(after)) {
 			return nil
 		}
@@ -147,11 +150,31 @@ func (s *Swapped) drop(d *node, name string, n *node) {
 	}
 }
 
+// dropKids takes all names, and the listing, from a directory.
 func (s *Swapped) dropKids(d *node) {
+	s.loadStubs(d)
+	s.view.dropListing(d)
 	for name, n := range d.dir.kids {
 		s.drop(d, name, n)
 		if !s.view.gone(d) {
 			s.forgetName(d, name)
+		}
+	}
+}
+
+// loadStubs makes nodes of the stubs in d, since programs may have those files
+// open. One whose entry cannot be read is lost to them.
+func (s *Swapped) loadStubs(d *node) {
+	if !d.dir.hasStubs() {
+		return
+	}
+	for i := range d.dir.list.slots {
+		stub := &d.dir.list.slots[i]
+		if stub.lookups == 0 {
+			continue
+		}
+		if _, errno := s.view.loadStub(d, stub); errno != 0 {
+			s.forgetName(d, stub.name)
 		}
 	}
 }

@@ -37,6 +37,10 @@ type Options struct {
 	// Owner, if set, turns an entry's owner into the one that the kernel is
 	// told. It is called under the view's lock.
 	Owner func(uid, gid uint32) (uint32, uint32)
+	// CompressedLater, if set, reports whether the owner's collector compresses
+	// what is stored raw. If so, blocks that someone waits for are stored raw. It is
+	// called with no lock held.
+	CompressedLater func() bool
 	// StatDir is a directory on the filesystem that statfs reports.
 	StatDir string
 }
@@ -69,6 +73,8 @@ type View struct {
 	root   *node
 	nodes  map[uint64]*node
 	lastID uint64
+	// listed holds the directories that have a listing, by its id.
+	listed map[uint64]*node
 	// metLinks says that hard-linked files may be loaded.
 	metLinks bool
 
@@ -97,7 +103,7 @@ type View struct {
 
 // NewView returns a view whose present state is the directory root.
 func NewView(trees *snapshot.Store, root snapshot.Entry, opts Options) *View {
-	v := &View{trees: trees, opts: opts, nodes: map[uint64]*node{}, epoch: 1, last: root}
+	v := &View{trees: trees, opts: opts, nodes: map[uint64]*node{}, listed: map[uint64]*node{}, epoch: 1, last: root}
 	v.wake.L = &v.mu
 	v.root = v.newNode(root)
 	return v
@@ -190,12 +196,14 @@ func (v *View) Close() {
 // sync serves fsync.
 func (v *View) sync(id uint64) syscall.Errno {
 	v.lockToChange()
-	n := v.nodes[id]
-	stale := n == nil || n.replaced
-	needed := !stale && !v.gone(n)
+	n, errno := v.node(id)
+	if errno == 0 && n.replaced {
+		errno = syscall.ESTALE
+	}
+	needed := errno == 0 && !v.gone(n)
 	v.mu.Unlock()
-	if stale {
-		return syscall.ESTALE
+	if errno != 0 {
+		return errno
 	}
 	if !needed || v.opts.Sync == nil {
 		return 0

@@ -320,6 +320,39 @@ func TestOffsetsOutliveChanges(t *testing.T) {
 	}
 }
 
+func TestEveryOffsetBelowTheEndFindsAName(t *testing.T) {
+	f := newFixture(t, 1<<20)
+	f.open(f.build(treetest.Files{"a": "", "b": "", "c": ""}))
+	from := func(offset uint64) (names int, end uint64) {
+		f.ok(f.v.readDir(rootID, offset, func(_ string, next uint64, _ stat) bool {
+			names, end = names+1, next
+			return true
+		}))
+		return names, end
+	}
+	_, end := from(0)
+	for _, offset := range []uint64{1, 2, 3, 4, 5, 6, 1000, end - 1} {
+		if names, _ := from(offset); names == 0 || offset >= end {
+			t.Errorf("offset %d of %d gives %d names", offset, end, names)
+		}
+	}
+	names, _ := from(end)
+	equal(t, "names after the end", names, 0)
+}
+
+func TestACutStoresRawOnlyWhatIsCompressedLater(t *testing.T) {
+	for _, later := range []bool{false, true} {
+		f := newFixture(t, 1<<20)
+		f.opts.CompressedLater = func() bool { return later }
+		f.open(f.cut())
+		text := strings.Repeat("compressible ", 1000)
+		f.create("f", text)
+		root := f.cut()
+		equal(t, "content", f.stored(root, "f"), text)
+		equal(t, "stored raw", f.objects.SizeOf(f.find(root, "f").Content) > int64(len(text)), later)
+	}
+}
+
 func TestDamageIsAnIOError(t *testing.T) {
 	f := newFixture(t, 1<<20)
 	root := f.build(treetest.Files{"d/f": "x", "small": "block", "large": noise(6, 2*blockSize)})

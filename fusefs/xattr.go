@@ -83,9 +83,9 @@ func (v *View) changeXattr(id uint64, name string, change func(e *snapshot.Entry
 	}
 	v.lockToChange()
 	defer v.mu.Unlock()
-	n := v.nodes[id]
-	if n == nil {
-		return syscall.ESTALE
+	n, errno := v.node(id)
+	if errno != 0 {
+		return errno
 	}
 	e := n.e
 	_, exists := e.Xattrs.Get(name)

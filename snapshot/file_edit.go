@@ -17,14 +17,19 @@ type Block struct {
 }
 
 // PutBlock stores up to [BlockSize] bytes. If all are zero it returns a hole.
-func (s *Store) PutBlock(data []byte) (cas.Hash, error) {
+func (s *Store) PutBlock(data []byte) (cas.Hash, error) { return putBlock(data, s.objects.Put) }
+
+// PutBlockRaw is [Store.PutBlock] without an attempt to compress. The hash is the same.
+func (s *Store) PutBlockRaw(data []byte) (cas.Hash, error) { return putBlock(data, s.objects.PutRaw) }
+
+func putBlock(data []byte, put func([]byte) (cas.Hash, error)) (cas.Hash, error) {
 	if len(data) > BlockSize {
 		return cas.Hash{}, fmt.Errorf("block of %d bytes: %w", len(data), ErrInvalid)
 	}
 	if data = trimZeros(data); len(data) == 0 {
 		return cas.Hash{}, nil
 	}
-	return s.objects.Put(data)
+	return put(data)
 }
 
 // EditFile returns file with the given size and with blocks put in. Old bytes

@@ -24,14 +24,20 @@ func (w *Workspace) Present(ctx context.Context) (snapshot.Entry, error) {
 }
 
 // FlushMappings brings in what running programs have stored through shared
-// mappings of the files, which until then only the kernel knows. It reads the
-// mappings of every process, so checkpoints and steps do without it.
+// mappings of the files, which until then only the kernel knows. Unless a mount is
+// known to have it all, that takes reading the mappings of every process, so
+// checkpoints and steps do without it.
 //
 // Only a client's call may use it, and never with the record's lock held. Other
 // work may be serving a request of the mount, and the flush would wait for that.
 func (w *Workspace) FlushMappings(ctx context.Context) {
 	if w.rec.Path() == "" || !w.Attached() {
 		return
+	}
+	if w.view != nil {
+		if m := w.view.mount.Load(); m != nil && m.Clean() {
+			return
+		}
 	}
 	writable, err := procs.FlushMappings(w.rec.Path())
 	if w.dir != nil && len(writable) > 0 {

@@ -55,6 +55,7 @@ type Conn struct {
 	// serving counts the goroutines that read or answer requests.
 	serving sync.WaitGroup
 	reader  reader
+	traffic traffic
 	spinner spinner       // the reader's alone
 	ready   chan struct{} // closed when INIT is answered
 	done    chan struct{}

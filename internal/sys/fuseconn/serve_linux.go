@@ -3,6 +3,7 @@ package fuseconn
 import (
 	"errors"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
@@ -18,10 +19,15 @@ const (
 	linger = 100
 	// quickRead is the longest read that is not worth a goroutine.
 	quickRead = 64 << 10
+	// A thread that has sent soleRun requests in a row is taken for the mount's only
+	// user. Its fsync keeps the reader for up to syncPatience.
+	soleRun      = 32
+	syncPatience = 2 * time.Millisecond
 )
 
 // The requests that the reader tells apart.
 const (
+	opSetAttr   = 4
 	opRead      = 15
 	opWrite     = 16
 	opFsync     = 20
@@ -48,12 +54,7 @@ func (c *Conn) serve() {
 	for c.await(-1) {
 		x := exchanges.Get().(*exchange)
 		for size := c.next(x); size > 0; size = c.next(x) {
-			c.reader.begin(x)
-			if c.slow(x) {
-				c.Relieve()
-			}
-			c.answer(x, size)
-			if !c.reader.end(x) {
+			if !c.handle(x, size) {
 				exchanges.Put(x)
 				return
 			}
@@ -62,16 +63,45 @@ func (c *Conn) serve() {
 	}
 }
 
+// handle answers a request, and reports whether this goroutine is still the reader.
+func (c *Conn) handle(x *exchange, size int) bool {
+	// The count must come before another reader can take the next request.
+	if concernsPages(x.header().Opcode) {
+		c.traffic.begun.Add(1)
+		defer c.traffic.ended.Add(1)
+	}
+	alone := c.reader.begin(x)
+	switch opcode := x.header().Opcode; {
+	case alone && (opcode == opFsync || opcode == opFsyncDir):
+		// A database syncs all the time, and a new reader would add much to each sync.
+		defer time.AfterFunc(syncPatience, c.Relieve).Stop()
+	case c.slow(x):
+		c.Relieve()
+	}
+	c.answer(x, size)
+	return c.reader.end(x)
+}
+
 // reader knows which request the reader is answering itself.
 type reader struct {
 	mu        sync.Mutex
 	answering *exchange // nil between requests
+	// sender is the thread that sent the last run requests.
+	sender uint32
+	run    int
 }
 
-func (r *reader) begin(x *exchange) {
+// begin reports whether the sender of x seems to be the mount's only user.
+func (r *reader) begin(x *exchange) (alone bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.answering = x
+	// The kernel's own requests, such as FORGET, name no thread.
+	if sender := x.header().Pid; sender != r.sender && sender != 0 {
+		r.sender, r.run = sender, 0
+	}
+	r.run = min(r.run+1, soleRun)
+	return r.run == soleRun && x.header().Pid != 0
 }
 
 // end reports whether the goroutine that answered x is still the reader.
@@ -108,7 +138,7 @@ func (c *Conn) await(timeout int) bool {
 // next reads a request and returns its size, or zero if none comes soon.
 func (c *Conn) next(x *exchange) int {
 	for c.spinner.reset(); !c.stopping.Load(); {
-		size, err := unix.Read(c.fd, x.in[:])
+		size, err := c.transfer(unix.SYS_READ, x.in[:])
 		switch {
 		case err == nil:
 			c.spinner.found()
@@ -123,6 +153,17 @@ func (c *Conn) next(x *exchange) int {
 		}
 	}
 	return 0
+}
+
+// transfer reads a request or writes a reply, neither of which waits. So the runtime
+// is not told of the call. It would hand this thread's work to another whenever the
+// program that a reply wakes is run first.
+func (c *Conn) transfer(call uintptr, buf []byte) (int, error) {
+	size, _, errno := unix.RawSyscall(call, uintptr(c.fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(size), nil
 }
 
 func (c *Conn) idle() bool {
@@ -163,7 +204,7 @@ func (c *Conn) answer(x *exchange, size int) {
 	}
 	if size > 0 {
 		// This fails only if the request or the connection is gone.
-		_, _ = unix.Write(c.fd, x.out[:size])
+		_, _ = c.transfer(unix.SYS_WRITE, x.out[:size])
 	}
 	if h.Opcode == opInit {
 		close(c.ready)
