@@ -13,8 +13,10 @@ const (
 	// tail, so they wait at writeAt already unless that has grown.
 	syncAt  = 8 << 20
 	stallAt = 16 << 20
-	// idleTail is the size below which a Sync gives back spare memory and disk.
+	// idleTail is the size below which a Sync gives back spare disk, and memory
+	// beyond keptTail. That much is what the next checkpoint is likely to need.
 	idleTail = 256 << 10
+	keptTail = 1 << 20
 	// maxRecords bounds the open pack's table, its replay and its index.
 	maxRecords = 32 << 10
 )
@@ -81,7 +83,7 @@ func (s *Store) Sync() error {
 	s.reserve.shrink(s.burstIsOver)
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if cap(s.log.tail) > idleTail && len(s.log.tail) < idleTail {
+	if cap(s.log.tail) > keptTail && len(s.log.tail) < idleTail {
 		s.log.tail = slices.Clone(s.log.tail)
 	}
 	return nil

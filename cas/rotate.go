@@ -48,11 +48,13 @@ func (s *Store) rotate() error {
 		return err
 	}
 	end := next.end()
-	next = log{pack: p, objects: next.objects, tail: make([]byte, 0, cap(old.tail)), synced: end, written: end, base: end}
+	next = log{pack: p, objects: next.objects, synced: end, written: end, base: end}
 	sealed := newIndex(old.synced, objects)
 
 	s.mu.Lock()
 	eachRecord(s.log.tail[len(old.tail):], next.append)
+	// A large write would otherwise fault a new buffer in for every pack.
+	next.tail = append(s.log.tail[:0], next.tail...)
 	s.log, s.durable = next, accepted
 	if old.pack != nil {
 		old.pack.index, old.pack.size = sealed, max(old.pack.size, old.written)

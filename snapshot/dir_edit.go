@@ -95,7 +95,8 @@ func sortEdits(edits []Entry) error {
 func (b *dirBuilder) merge(entries, edits []Entry) {
 	for len(entries)+len(edits) > 0 {
 		if b.pending == nil {
-			b.pending = make([]Entry, 0, min(len(entries)+len(edits), nodeMin+2*nodeSpread))
+			// An edit seldom moves the end of a leaf.
+			b.pending = make([]Entry, 0, len(entries)+min(len(edits), nodeMin+2*nodeSpread))
 		}
 		if len(edits) == 0 || len(entries) > 0 && entries[0].Name < edits[0].Name {
 			b.add(&entries[0])
@@ -154,6 +155,7 @@ func (b *dirBuilder) write(n *dirNode) dirRef {
 	if b.err != nil {
 		return dirRef{}
 	}
+	n.sumUp()
 	buf, _ := nodeBuffers.Get().(*[]byte)
 	defer nodeBuffers.Put(buf)
 	*buf = n.encode((*buf)[:0])

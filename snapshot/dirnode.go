@@ -21,6 +21,8 @@ type dirNode struct {
 	level    int
 	entries  []Entry
 	children []dirRef
+	// sum lacks the hash. It is set when the node is decoded or written.
+	sum dirRef
 }
 
 // dirRef points to a node and sums it up, so that an edit need not load the
@@ -67,7 +69,11 @@ func decodeDirNode(data []byte) (*dirNode, int, bool) {
 		}
 		last = c.last
 	}
-	return n, n.cost(len(data)), !d.bad
+	if d.bad {
+		return nil, 0, false
+	}
+	n.sumUp()
+	return n, n.cost(len(data)), true
 }
 
 func (d *decoder) dirRef() dirRef {
@@ -79,7 +85,13 @@ func (n *dirNode) cost(encoded int) int {
 }
 
 func (n *dirNode) summary(h cas.Hash) dirRef {
-	ref := dirRef{hash: h}
+	ref := n.sum
+	ref.hash = h
+	return ref
+}
+
+func (n *dirNode) sumUp() {
+	var ref dirRef
 	if n.level == 0 {
 		ref.first, ref.last = n.entries[0].Name, n.entries[len(n.entries)-1].Name
 	} else {
@@ -96,7 +108,7 @@ func (n *dirNode) summary(h cas.Hash) dirRef {
 		ref.hasLinks = ref.hasLinks || c.hasLinks
 		ref.subdirs += c.subdirs
 	}
-	return ref
+	n.sum = ref
 }
 
 func (s *Store) dirNode(h cas.Hash) (*dirNode, error) {
