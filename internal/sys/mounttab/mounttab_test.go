@@ -15,9 +15,9 @@ const table = `22 1 254:0 / / rw,relatime shared:1 - ext4 /dev/vda rw
 func TestAwkwardNames(t *testing.T) {
 	mounts := parse(table)
 	want := []Mount{
-		{"22", Device(unix.Mkdev(254, 0)), "/", "/", "ext4", Label{}},
-		{"40", "0:41", "/", `/a - b/m\040`, Snapfs, Label{Sandbox: "m"}},
-		{"41", "0:42", "/sub\ndir", `/a - b/m\040/in`, "tmpfs", Label{}},
+		{"22", Device(unix.Mkdev(254, 0)), "/", "/", "ext4", Label{}, ""},
+		{"40", "0:41", "/", `/a - b/m\040`, Snapfs, Label{Sandbox: "m"}, ""},
+		{"41", "0:42", "/sub\ndir", `/a - b/m\040/in`, "tmpfs", Label{}, ""},
 	}
 	if !slices.Equal(mounts, want) {
 		t.Errorf("got %#v", mounts)
