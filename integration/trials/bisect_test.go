@@ -124,6 +124,15 @@ func TestBisectAmongAThousandSteps(t *testing.T) {
 	}
 	expect(t, "the sandbox", w.Sh("snapfs cat n; snapfs diff --name-status 1000"), "1000")
 	expect(t, "its head", clitest.JSON[api.Status](w, "status").Head, 1000)
+
+	// A step may also break something in the container's own files.
+	for _, script := range []string{"touch /opt/a", "rm /etc/motd", "touch /opt/b"} {
+		w.Snapfs(slices.Concat([]string{"run"}, inContainer, []string{"--", "sh", "-c", script})...)
+	}
+	first := w.Snapfs(slices.Concat([]string{"bisect", "--good", "1000"}, inContainer, []string{"--", "cat", "/etc/motd"})...)
+	expect(t, "the step that broke the container", first, "1002")
+	w.Snapfs(slices.Concat([]string{"commit", "--check", "test -e /opt/b && sh node_modules/test.sh 1001 && rm n"}, inContainer)...)
+	expect(t, "the source", w.Sh("cat n"), "1000")
 }
 
 func TestACutOffBisectionLeavesNoFork(t *testing.T) {
