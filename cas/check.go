@@ -13,6 +13,8 @@ type Problem struct {
 	pack   string // the pack's name, if the problem lies in one
 	object Hash   // the object of which this copy is unreadable, or zero
 	text   string
+	// inherited says that the copy itself is sound, and its base is not.
+	inherited bool
 }
 
 func (p Problem) String() string {
@@ -72,9 +74,9 @@ func (s *Store) inventory() (inventory, error) {
 	}
 	files, err := s.listPacks()
 	s.mu.RLock()
-	l, objects := s.log, maps.Clone(s.log.objects)
+	l, objects, links := s.log, maps.Clone(s.log.objects), s.log.pack.links
 	s.mu.RUnlock()
-	return inventory{files, s.sealedPacks(), l.pack, newIndex(l.synced, objects)}, err
+	return inventory{files, s.sealedPacks(), l.pack, newIndex(l.synced, objects, links)}, err
 }
 
 // checkPack checks the part of p that x covers: its size, the objects known to
@@ -83,7 +85,7 @@ func (s *Store) inventory() (inventory, error) {
 func (s *Store) checkPack(ctx context.Context, p *pack, x *index, records, hashes bool) ([]Problem, error) {
 	var problems []Problem
 	report := func(h Hash, format string, args ...any) {
-		problems = append(problems, Problem{p.id.String(), h, fmt.Sprintf(format, args...)})
+		problems = append(problems, Problem{pack: p.id.String(), object: h, text: fmt.Sprintf(format, args...)})
 	}
 	size, err := s.sizeByName(p.id)
 	switch {
@@ -108,8 +110,8 @@ func (s *Store) checkPack(ctx context.Context, p *pack, x *index, records, hashe
 			}
 		}
 	}
-	c, _ := codecs.Get().(*codec)
-	defer codecs.Put(c)
+	r := s.newReader()
+	defer r.release()
 	var plain []byte
 	for _, e := range x.entries {
 		if err := ctx.Err(); err != nil {
@@ -120,11 +122,15 @@ func (s *Store) checkPack(ctx context.Context, p *pack, x *index, records, hashe
 		if !hashes && !wasBad && !suspect[e.span] && e.end() <= size {
 			continue
 		}
-		if plain, err = s.readObject(c, plain[:0], e.hash, at); err != nil {
-			report(e.hash, "%v", err)
+		plain, err = r.oneCopy(plain[:0], e.hash, at)
+		inherited := isInherited(err)
+		if wasBad || err != nil && !inherited {
+			s.judge(e.hash, at, err == nil || inherited)
 		}
-		if wasBad || err != nil {
-			s.judge(e.hash, at, err == nil)
+		// A delta whose base is gone counts as absent, as garbage often is. Whoever
+		// needs it learns that from Keep.
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			problems = append(problems, Problem{p.id.String(), e.hash, err.Error(), inherited})
 		}
 	}
 	return problems, s.usable()

@@ -65,23 +65,42 @@ func looksRandom(data []byte) bool {
 
 // decode appends an object's plain bytes to dst, if they match its name.
 func (c *codec) decode(dst []byte, r record) ([]byte, bool) {
-	start := len(dst)
-	switch {
-	case r.kind == kindRaw:
-		dst = append(dst, r.body...)
-	case r.kind == kindZstd && r.value <= MaxObject:
+	out, ok := c.expand(dst, r)
+	return out, ok && Sum(out[len(dst):]) == r.hash
+}
+
+// expand appends the plain bytes of an object that is no delta to dst.
+func (c *codec) expand(dst []byte, r record) ([]byte, bool) {
+	switch r.kind {
+	case kindRaw:
+		return append(dst, r.body...), len(r.body) == int(r.value)
+	case kindZstd, kindDense:
 		if c.decoder == nil {
-			c.decoder, _ = zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
-				zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxMemory(MaxObject))
+			c.decoder = newDecoder()
 		}
-		dst = slices.Grow(dst, int(r.value))
-		plain, err := c.decoder.DecodeAll(r.body, dst[start:])
-		if err != nil {
-			return nil, false
-		}
-		dst = append(dst, plain...) // in place, unless the frame lied about its size
-	default:
+		return appendFrame(c.decoder, dst, r.body, r.value)
+	}
+	return nil, false
+}
+
+func newDecoder() *zstd.Decoder {
+	// Only a bad option is an error, and these are constant.
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1),
+		zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxMemory(MaxObject))
+	return d
+}
+
+// appendFrame appends the content of a zstd frame to dst, if it has that size.
+func appendFrame(d *zstd.Decoder, dst, frame []byte, size uint32) ([]byte, bool) {
+	if size > MaxObject {
 		return nil, false
 	}
-	return dst, len(dst)-start == int(r.value) && Sum(dst[start:]) == r.hash
+	// The decoder takes a quicker path if it may write a little past the end.
+	const slack = 16
+	dst = slices.Grow(dst, int(size)+slack)
+	plain, err := d.DecodeAll(frame, dst[len(dst):])
+	if err != nil || len(plain) != int(size) {
+		return nil, false
+	}
+	return append(dst, plain...), true
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 )
 
 // Roots tells the collector what is reachable. Each function marks objects
@@ -16,38 +15,18 @@ type Roots struct {
 	Live func(m *Marks) error
 	// Ref marks what one value of a ref needs.
 	Ref func(m *Marks, name string, h Hash) error
+	// Compact, unless nil, has the marked objects stored in less room, and tells
+	// the compactor which of them are versions of each other. It must not wait for
+	// other users of the store. A store of format 1 never calls it.
+	Compact func(c *Compactor) error
 }
 
 // Collected is what a collection freed.
 type Collected struct {
 	Objects int
 	Bytes   int64
-}
-
-// Marks is a set of objects, safe for concurrent use. The zero value is empty.
-type Marks struct {
-	mu  sync.Mutex
-	set map[Hash]struct{}
-}
-
-// Add marks h, and reports whether it is the first to: if so, the caller must
-// go on to mark what h refers to.
-func (m *Marks) Add(h Hash) (first bool) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	if m.set == nil {
-		m.set = map[Hash]struct{}{}
-	}
-	before := len(m.set)
-	m.set[h] = struct{}{}
-	return len(m.set) > before
-}
-
-func (m *Marks) has(h Hash) bool {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	_, ok := m.set[h]
-	return ok
+	// Cramped says that the disk had too little room to compact all objects.
+	Cramped bool
 }
 
 // A collection is the state of one Collect. A nil one tracks nothing.
@@ -58,6 +37,8 @@ type collection struct {
 	spared Marks
 	roots  map[refValue]struct{} // guarded by Store.mu
 	share  int64                 // collectShare or tidyShare
+	// open is the place in the log of the pack that was open at the start.
+	open uint64
 }
 
 type refValue struct {
@@ -89,7 +70,7 @@ func (s *Store) Collect(ctx context.Context, roots Roots) (Collected, error) {
 }
 
 // Tidy is a cheaper Collect, for when nobody asked: it rewrites a large pack
-// only if a quarter of it is garbage.
+// only if a quarter of it is garbage, and of compaction does only the deltas.
 func (s *Store) Tidy(ctx context.Context, roots Roots) (Collected, error) {
 	return s.collect(ctx, roots, tidyShare)
 }
@@ -105,7 +86,7 @@ func (s *Store) collect(ctx context.Context, roots Roots, share int64) (Collecte
 	var freed Collected
 	err := s.mark(ctx, gc, roots)
 	if err == nil {
-		freed, err = s.sweep(ctx, gc)
+		freed, err = s.sweep(ctx, gc, roots.Compact)
 	}
 	if err != nil {
 		err = fmt.Errorf("collect garbage in %s: %w", s.dir, err)
@@ -116,7 +97,8 @@ func (s *Store) collect(ctx context.Context, roots Roots, share int64) (Collecte
 func (s *Store) track(share int64) *collection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.gc = &collection{roots: map[refValue]struct{}{}, share: share}
+	s.gc = &collection{roots: map[refValue]struct{}{}, share: share, open: s.log.pack.id.seq}
+	s.gc.marked.over(s.sealed)
 	for name, h := range s.refs {
 		s.gc.root(name, h)
 	}

@@ -14,3 +14,14 @@ func ParseHash(text string) (h Hash, err error) {
 	err = h.UnmarshalText([]byte(text))
 	return h, err
 }
+
+const MaxChain = maxChain
+
+// Depth counts the deltas between h and a whole object. It is -1 if they lead to none.
+func (s *Store) Depth(h Hash) int {
+	steps, complete := s.chain(h)
+	if !complete {
+		return -1
+	}
+	return len(steps) - 1
+}

@@ -4,12 +4,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"testing"
+
+	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
 )
 
 func FuzzScan(f *testing.F) {
 	l := log{pack: &pack{}, objects: map[Hash]span{}}
 	l.append(new(codec).encode(Sum(nil), nil, false))
 	l.appendRef(kindSet, "name", Sum(nil))
+	l.append(newRecord(kindDelta, 0, Hash{1}, make([]byte, 40)))
 	l.mark(l.end())
 	f.Add(l.tail)
 	f.Add(l.tail[:100])
@@ -30,7 +33,7 @@ func FuzzScan(f *testing.F) {
 
 func FuzzIndex(f *testing.F) {
 	for _, length := range []int64{0, 200} {
-		b := newIndex(length, map[Hash]span{{1}: {0, 60}, {2}: {60, 70}}).encode(0)
+		b := newIndex(length, map[Hash]span{{1}: {0, 60}, {2}: {60, 70}}, []link{{60, Hash{1}}}).encode(0)
 		f.Add(b[:len(b)-4])
 	}
 	f.Add(make([]byte, 4+entrySize))
@@ -58,10 +61,37 @@ func FuzzObject(f *testing.F) {
 	f.Add(byte(kindZstd), uint32(3), body)
 	f.Add(byte(kindZstd), uint32(len(plain)), plain)
 	f.Add(byte(kindRaw), uint32(len(plain)), plain)
+	f.Add(byte(kindDense), uint32(len(plain)), body)
 	f.Add(byte(kindSet), uint32(0), plain)
 	c := new(codec)
 	f.Fuzz(func(t *testing.T, k byte, size uint32, body []byte) {
 		if got, ok := c.decode(nil, newRecord(kind(k), size, Sum(plain), body)); ok && !bytes.Equal(got, plain) {
+			t.Fatalf("accepted %q", got)
+		}
+	})
+}
+
+// FuzzDelta checks that any two objects make a delta that decodes, and that no
+// bytes in a delta's place are taken for another object.
+func FuzzDelta(f *testing.F) {
+	base := bytes.Repeat([]byte("snapfs keeps history. "), 20)
+	plain := append([]byte("a line\n"), base...)
+	e := denseEncoder{reader: new(reader)}
+	sound, _ := e.delta(Sum(plain), plain, Sum(base), base)
+	f.Add(base, plain, bytes.Clone(sound.body))
+	f.Add(plain, base, sound.body[:10:10])
+	f.Fuzz(func(t *testing.T, base, plain, body []byte) {
+		fits := min(len(base), len(plain)) >= minCompress && max(len(base), len(plain)) <= maxDeltaObject
+		if _, ok := e.delta(Sum(plain), plain, Sum(base), base); ok != fits {
+			t.Fatalf("made a delta: %t, want %t", ok, fits)
+		}
+		s, err := Open("/store", Options{FS: memfs.New()})
+		if err != nil {
+			t.Fatal(err)
+		}
+		s.log.append(newRecord(kindRaw, uint32(len(base)), Sum(base), base))
+		s.log.append(newRecord(kindDelta, uint32(len(plain)), Sum(plain), body))
+		if got, err := s.Get(Sum(plain)); err == nil && (!bytes.Equal(got, plain) || !s.Keep(Sum(plain))) {
 			t.Fatalf("accepted %q", got)
 		}
 	})

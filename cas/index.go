@@ -10,13 +10,17 @@ import (
 // An index file lists the objects of a sealed pack, sorted by hash. Integers
 // are little-endian.
 //
-//	+------------+----------------------------------------+-----------+
-//	| length (4) | hash (32), offset (4), size (4) | ...  | check (4) |
-//	+------------+----------------------------------------+-----------+
+//	+------------+-------------+-----------+-----------+
+//	| length (4) | objects ... | links ... | check (4) |
+//	+------------+-------------+-----------+-----------+
+//
+//	object: hash (32), offset (4), size (4)
+//	link:   base (32), offset (4), zero (4)
 //
 // Length is how much of the pack counts; what follows it was set aside. Offset
-// and size are those of the whole record. Check is the CRC-32C of all before
-// it, begun from the pack's salt.
+// and size are those of the whole record. Each delta has a link too, and those
+// are sorted by offset. Check is the CRC-32C of all before it, begun from the
+// pack's salt.
 const entrySize = 40
 
 type span struct{ off, size uint32 }
@@ -32,13 +36,14 @@ type entry struct {
 type index struct {
 	length  int64
 	entries []entry
+	links   []link
 	// filter has a bit set for each entry, among about sixteen. Most lookups
 	// miss in most packs, and it spares them the search.
 	filter []uint64
 }
 
 // newIndex indexes those of objects that lie within length.
-func newIndex(length int64, objects map[Hash]span) *index {
+func newIndex(length int64, objects map[Hash]span, links []link) *index {
 	entries := make([]entry, 0, len(objects))
 	for h, at := range objects {
 		if at.end() <= length {
@@ -46,11 +51,12 @@ func newIndex(length int64, objects map[Hash]span) *index {
 		}
 	}
 	slices.SortFunc(entries, func(a, b entry) int { return bytes.Compare(a.hash[:], b.hash[:]) })
-	return sortedIndex(length, entries)
+	return sortedIndex(length, entries, links)
 }
 
-func sortedIndex(length int64, entries []entry) *index {
-	x := &index{length, entries, make([]uint64, len(entries)/4+1)}
+func sortedIndex(length int64, entries []entry, links []link) *index {
+	within := sort.Search(len(links), func(i int) bool { return int64(links[i].off) >= length })
+	x := &index{length, entries, links[:within:within], make([]uint64, len(entries)/4+1)}
 	for i := range entries {
 		word, bit := x.filterBit(&entries[i].hash)
 		*word |= bit
@@ -60,7 +66,8 @@ func sortedIndex(length int64, entries []entry) *index {
 
 // cut returns the index of the pack's first length bytes.
 func (x *index) cut(length int64) *index {
-	return sortedIndex(length, slices.DeleteFunc(slices.Clone(x.entries), func(e entry) bool { return e.end() > length }))
+	entries := slices.DeleteFunc(slices.Clone(x.entries), func(e entry) bool { return e.end() > length })
+	return sortedIndex(length, entries, x.links)
 }
 
 func (x *index) filterBit(h *Hash) (*uint64, uint64) {
@@ -68,25 +75,41 @@ func (x *index) filterBit(h *Hash) (*uint64, uint64) {
 	return &x.filter[word], 1 << (h[4] % 64)
 }
 
-func (x *index) find(h *Hash) (span, bool) {
+// position returns the number of the entry for h.
+func (x *index) position(h *Hash) (int, bool) {
 	if word, bit := x.filterBit(h); *word&bit == 0 {
-		return span{}, false
+		return 0, false
 	}
-	i, ok := sort.Find(len(x.entries), func(i int) int { return bytes.Compare(h[:], x.entries[i].hash[:]) })
+	return sort.Find(len(x.entries), func(i int) int { return bytes.Compare(h[:], x.entries[i].hash[:]) })
+}
+
+func (x *index) find(h *Hash) (span, bool) {
+	i, ok := x.position(h)
 	if !ok {
 		return span{}, false
 	}
 	return x.entries[i].span, true
 }
 
-func (x *index) fileSize() int64 { return 8 + entrySize*int64(len(x.entries)) }
+func (x *index) fileSize() int64 { return 8 + entrySize*int64(len(x.entries)+len(x.links)) }
+
+func (e entry) appendTo(b []byte) []byte {
+	b = append(b, e.hash[:]...)
+	b = binary.LittleEndian.AppendUint32(b, e.off)
+	return binary.LittleEndian.AppendUint32(b, e.size)
+}
+
+func decodeEntry(b []byte) entry {
+	return entry{Hash(b), span{binary.LittleEndian.Uint32(b[32:]), binary.LittleEndian.Uint32(b[36:])}}
+}
 
 func (x *index) encode(salt uint32) []byte {
 	b := binary.LittleEndian.AppendUint32(make([]byte, 0, x.fileSize()), uint32(x.length))
 	for _, e := range x.entries {
-		b = append(b, e.hash[:]...)
-		b = binary.LittleEndian.AppendUint32(b, e.off)
-		b = binary.LittleEndian.AppendUint32(b, e.size)
+		b = e.appendTo(b)
+	}
+	for _, l := range x.links {
+		b = entry{l.base, span{off: l.off}}.appendTo(b)
 	}
 	return binary.LittleEndian.AppendUint32(b, checksum(salt, b))
 }
@@ -97,15 +120,25 @@ func decodeIndex(b []byte, salt uint32) (*index, error) {
 		return nil, damaged("the index fails its checksum")
 	}
 	length := int64(binary.LittleEndian.Uint32(b))
-	entries := make([]entry, len(b)/entrySize)
+	at := func(i int) entry { return decodeEntry(b[4+i*entrySize:]) }
+	count := len(b) / entrySize
+	objects := sort.Search(count, func(i int) bool { return at(i).size == 0 })
+	links := make([]link, count-objects)
+	for i := range links {
+		e := at(objects + i)
+		if e.size != 0 || e.end() >= length || i > 0 && e.off <= links[i-1].off {
+			return nil, damaged("link %d of the index is impossible", i)
+		}
+		links[i] = link{e.off, e.hash}
+	}
+	entries := make([]entry, objects)
 	for i := range entries {
-		raw := b[4+i*entrySize:]
-		e := entry{Hash(raw), span{binary.LittleEndian.Uint32(raw[32:]), binary.LittleEndian.Uint32(raw[36:])}}
+		e := at(i)
 		sorted := i == 0 || bytes.Compare(entries[i-1].hash[:], e.hash[:]) < 0
 		if !sorted || e.size < headerSize || e.size > headerSize+MaxObject || e.end() > length {
 			return nil, damaged("entry %d of the index is impossible", i)
 		}
 		entries[i] = e
 	}
-	return sortedIndex(length, entries), nil
+	return sortedIndex(length, entries, links), nil
 }

@@ -102,7 +102,7 @@ func rebuildIndex(p, next *pack) (*index, error) {
 	if !told {
 		length = found.trim()
 	}
-	return newIndex(length, found.objects()), err
+	return newIndex(length, found.objects(), found.links), err
 }
 
 // loadLog replays the open pack.
@@ -114,6 +114,7 @@ func (s *Store) loadLog() error {
 	}
 	length := found.trim()
 	l.objects, l.records = found.objects(), len(found.stretches)
+	p.links = found.links
 	// Every pack is made with a marker, so one that has none was cut short.
 	s.doubt = found.synced == 0
 	l.abandoned = s.doubt || length < p.size

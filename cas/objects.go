@@ -1,7 +1,6 @@
 package cas
 
 import (
-	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -72,8 +71,8 @@ func (s *Store) putAfter(data []byte, compress bool, prepare func() error) (Hash
 }
 
 // Keep reports whether the store has a copy of h that is not known to be
-// damaged. If so, h survives a collection that is running, as after a Put;
-// objects that h refers to do not.
+// damaged, with all that it takes to read that copy. If so, h survives a
+// collection that is running, as after a Put; objects that h refers to do not.
 func (s *Store) Keep(h Hash) bool {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
@@ -82,13 +81,27 @@ func (s *Store) Keep(h Hash) bool {
 
 // keep is Keep for a caller that holds mu.
 func (s *Store) keep(h Hash) bool {
+	kept, _ := s.keepUntried(h, nil)
+	return kept
+}
+
+// keepUntried looks for a way to read h, and spares every object on it. It adds
+// the deltas that it meets to tried, since leftover copies may form a circle.
+func (s *Store) keepUntried(h Hash, tried []place) (bool, []place) {
 	for at := range s.copies(h) {
-		if !s.bad[at] && (!at.pack.condemned || s.gc.survives(h)) {
+		if s.bad[at] || at.pack.condemned && !s.gc.survives(h) || slices.Contains(tried, at) {
+			continue
+		}
+		kept := true
+		if base, isDelta := at.base(); isDelta {
+			kept, tried = s.keepUntried(base, append(tried, at))
+		}
+		if kept {
 			s.gc.spare(h)
-			return true
+			return true, tried
 		}
 	}
-	return false
+	return false, tried
 }
 
 // SizeOf returns the bytes that one copy of h takes, or zero if there is none.
@@ -121,29 +134,13 @@ func (s *Store) Get(h Hash) ([]byte, error) { return s.AppendTo(nil, h) }
 
 // AppendTo is Get into the caller's buffer, which it returns as it was on error.
 func (s *Store) AppendTo(buf []byte, h Hash) ([]byte, error) {
-	c, _ := codecs.Get().(*codec)
-	defer codecs.Put(c)
-	// No lock is held while reading, so the collector may move the object away.
-	// Its new copy is in place by then, and is found on the next round.
-	var tried []place
-	var failure error
-	for {
-		at, wasBad, err := s.untried(h, tried)
-		if err != nil {
-			return buf, fmt.Errorf("object %v: %w", h, cmp.Or(failure, err))
-		}
-		out, err := s.readObject(c, buf, h, at)
-		if err == nil {
-			if wasBad {
-				s.judge(h, at, true)
-			}
-			return out, nil
-		}
-		if s.judge(h, at, false) {
-			failure = err
-		}
-		tried = append(tried, at)
+	r := s.newReader()
+	defer r.release()
+	out, err := r.object(buf, h, 0)
+	if err != nil {
+		return buf, fmt.Errorf("object %v: %w", h, err)
 	}
+	return out, nil
 }
 
 func (s *Store) untried(h Hash, tried []place) (at place, bad bool, err error) {

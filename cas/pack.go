@@ -1,8 +1,10 @@
 package cas
 
 import (
+	"cmp"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
@@ -18,7 +20,7 @@ type pack struct {
 	index     *index // nil until the pack is sealed
 	size      int64  // of the file, once sealed
 	condemned bool   // being swept: its garbage must not come back to life
-	links     []link // of its deltas, in order of offset
+	links     []link // of its deltas, until the index has them
 }
 
 // A link says that the record at an offset is a delta, and names its base.
@@ -34,10 +36,34 @@ func (p *pack) noteBase(r record, off int64) {
 	}
 }
 
+// openLinks returns the links of the open pack. A new store has no such pack.
+func (p *pack) openLinks() []link {
+	if p == nil {
+		return nil
+	}
+	return p.links
+}
+
 // A place is where one copy of an object lies.
 type place struct {
 	pack *pack
 	span
+}
+
+// base names the base of the copy, if that is a delta. The caller holds mu.
+func (at place) base() (Hash, bool) {
+	if x := at.pack.index; x != nil {
+		return findBase(x.links, at.off)
+	}
+	return findBase(at.pack.links, at.off)
+}
+
+func findBase(links []link, off uint32) (Hash, bool) {
+	i, ok := slices.BinarySearchFunc(links, off, func(l link, off uint32) int { return cmp.Compare(l.off, off) })
+	if !ok {
+		return Hash{}, false
+	}
+	return links[i].base, true
 }
 
 func (s *Store) readIndex(id packID) (*index, error) {
@@ -70,19 +96,6 @@ func (s *Store) readRecord(c *codec, h Hash, at place) (record, error) {
 		return record{}, damaged("the record at %d in pack %v fails its checksum", at.off, at.pack.id)
 	}
 	return r, nil
-}
-
-// readObject appends the verified content of one copy of h to dst.
-func (s *Store) readObject(c *codec, dst []byte, h Hash, at place) ([]byte, error) {
-	r, err := s.readRecord(c, h, at)
-	if err != nil {
-		return nil, err
-	}
-	dst, ok := c.decode(dst, r)
-	if !ok {
-		return nil, damaged("the record at %d in pack %v does not match its hash", at.off, at.pack.id)
-	}
-	return dst, nil
 }
 
 func (s *Store) readTail(b []byte, at place) bool {

@@ -21,6 +21,9 @@ func (s *Store) setRef(name string, h Hash) error {
 	}
 	s.refs[name] = h
 	s.gc.root(name, h)
+	if s.gc != nil {
+		s.keep(h) // It may be a delta, whose base must survive too.
+	}
 	s.log.appendRef(kindSet, name, h)
 	s.accepted++
 	return nil

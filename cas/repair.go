@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Repaired is what a repair did.
@@ -16,6 +17,7 @@ type Repaired struct {
 // Repair makes Check clean, beside readers and writers. It rebuilds indexes,
 // moves what still verifies out of damaged packs, and accepts the refs as they
 // are. Damaged objects are forgotten, so that a later Put stores them again.
+// Sound deltas of theirs stay, and can be read again after that Put.
 func (s *Store) Repair(ctx context.Context) (Repaired, error) {
 	s.packsMu.Lock()
 	defer s.packsMu.Unlock()
@@ -62,6 +64,7 @@ func (s *Store) repairPack(ctx context.Context, p *pack, done *Repaired) error {
 	if err != nil {
 		return err
 	}
+	problems = slices.DeleteFunc(problems, func(p Problem) bool { return p.inherited })
 	if len(problems) == 0 {
 		if _, err := s.readIndex(p.id); err == nil {
 			return nil
@@ -75,7 +78,7 @@ func (s *Store) repairPack(ctx context.Context, p *pack, done *Repaired) error {
 	for _, problem := range problems {
 		if h := problem.object; !h.IsZero() {
 			_, err := s.Get(h)
-			unreadable[h] = err != nil
+			unreadable[h] = err != nil && !s.lacksOnlyItsBase(p, h)
 		}
 	}
 	if err := s.evacuate(ctx, p, func(h Hash) bool { return !unreadable[h] }, new(Collected)); err != nil {
@@ -86,6 +89,16 @@ func (s *Store) repairPack(ctx context.Context, p *pack, done *Repaired) error {
 		s.noteIfLost(h, done)
 	}
 	return nil
+}
+
+// lacksOnlyItsBase reports whether the copy of h in p is a sound delta whose base
+// cannot be read.
+func (s *Store) lacksOnlyItsBase(p *pack, h Hash) bool {
+	r := s.newReader()
+	defer r.release()
+	at, _ := p.index.find(&h)
+	_, err := r.oneCopy(nil, h, place{p, at})
+	return isInherited(err)
 }
 
 // forgetMissing removes the index of a pack that is gone.

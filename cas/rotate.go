@@ -31,7 +31,7 @@ func (s *Store) rotate() error {
 
 	s.mu.RLock()
 	old, accepted := s.log, s.accepted
-	objects := maps.Clone(old.objects)
+	objects, links := maps.Clone(old.objects), old.pack.openLinks()
 	next := s.successor(p)
 	s.mu.RUnlock()
 
@@ -49,7 +49,7 @@ func (s *Store) rotate() error {
 	}
 	end := next.end()
 	next = log{pack: p, objects: next.objects, synced: end, written: end, base: end}
-	sealed := newIndex(old.synced, objects)
+	sealed := newIndex(old.synced, objects, links)
 
 	s.mu.Lock()
 	eachRecord(s.log.tail[len(old.tail):], next.append)

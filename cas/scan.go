@@ -19,6 +19,7 @@ type stretch struct {
 // A survey is what reading a pack from its start found.
 type survey struct {
 	stretches []stretch
+	links     []link
 	synced    int64 // the highest offset that a marker vouches for
 }
 
@@ -51,6 +52,11 @@ func (v *survey) add(r record, off int64) {
 	switch r.kind {
 	case kindSet, kindDelete, kindFollows:
 		st.name = string(r.body)
+	case kindDelta:
+		// A damaged delta has a link too, though its base may be wrong.
+		if base, ok := r.base(); ok {
+			v.links = append(v.links, link{uint32(off), base})
+		}
 	case kindMarker:
 		v.synced = max(v.synced, min(int64(r.value), off))
 	}
@@ -70,6 +76,7 @@ func (v *survey) trim() (length int64) {
 	for i, st := range v.stretches {
 		if !st.intact && st.end() > v.synced {
 			v.stretches = v.stretches[:i]
+			v.links = slices.DeleteFunc(v.links, func(l link) bool { return l.off >= st.off })
 			break
 		}
 		length = st.end()

@@ -19,7 +19,7 @@ const (
 	maxSteps = 256
 )
 
-func (s *Store) sweep(ctx context.Context, gc *collection) (freed Collected, err error) {
+func (s *Store) sweep(ctx context.Context, gc *collection, plan func(*Compactor) error) (freed Collected, err error) {
 	s.packsMu.Lock()
 	defer s.packsMu.Unlock()
 	// This also makes durable the changes to refs that made the garbage.
@@ -27,6 +27,14 @@ func (s *Store) sweep(ctx context.Context, gc *collection) (freed Collected, err
 		return freed, err
 	}
 	defer s.reserve.take()
+	var added int64
+	if plan != nil && s.Format() > 1 {
+		if added, freed.Cramped, err = s.compact(ctx, gc, plan); err != nil {
+			return freed, err
+		}
+	}
+	defer func() { freed.Bytes = max(freed.Bytes-added, 0) }()
+	s.spareBases(gc)
 	var damage error
 	for _, p := range s.victims(gc) {
 		s.condemn(p, true)
@@ -78,6 +86,14 @@ func (s *Store) newest(h Hash) place {
 	return at
 }
 
+// newestLocked is newest for a caller that holds mu.
+func (s *Store) newestLocked(h Hash) place {
+	for at := range s.copies(h) {
+		return at
+	}
+	return place{}
+}
+
 // evacuate copies the wanted objects out of a sealed pack and deletes it. It
 // works from the end, so that on a tight disk it can cut the pack shorter after
 // each step. The caller holds packsMu.
@@ -99,7 +115,7 @@ func (s *Store) evacuate(ctx context.Context, p *pack, wanted func(Hash) bool, f
 				dropped++
 				continue
 			}
-			n, err := s.relocate(p, e)
+			n, err := s.relocate(p, e, wanted)
 			if err != nil {
 				return err
 			}
@@ -132,42 +148,50 @@ func (s *Store) condemn(p *pack, condemned bool) {
 	p.condemned = condemned
 }
 
-// relocate sees to it that a good copy of an object lies outside p, and returns
-// how many bytes that took.
-func (s *Store) relocate(p *pack, e entry) (int64, error) {
+// relocate sees to it that an object can be read without its copy in p, and
+// returns how many bytes that took. Objects that are not wanted may go at any time.
+func (s *Store) relocate(p *pack, e entry, wanted func(Hash) bool) (int64, error) {
 	c, _ := codecs.Get().(*codec)
 	defer codecs.Put(c)
-	s.mu.RLock()
-	copies := slices.Collect(s.copies(e.hash))
-	s.mu.RUnlock()
-	// An older copy is only a last resort: it may lie in a tail that was never
-	// synced, so it is copied like p's own.
-	var failure error
-	newer := true
-	for _, at := range copies {
-		newer = newer && at.pack != p
-		r, err := s.readRecord(c, e.hash, at)
-		switch {
-		case err != nil:
-			s.judge(e.hash, at, false)
-			failure = err
-		case newer:
-			return 0, nil
-		default:
-			return r.total(), s.appendCopy(r)
-		}
+	here, newest := place{p, e.span}, s.newest(e.hash)
+	if newest != here && s.chainIsSound(c, e.hash, wanted) {
+		return 0, nil
 	}
-	return 0, failure
+	r, err := s.readRecord(c, e.hash, here)
+	if err != nil {
+		s.judge(e.hash, here, false)
+	}
+	// An older delta is not made the newest copy, which could close a circle.
+	if err != nil || newest != here && r.kind == kindDelta {
+		plain, getErr := s.Get(e.hash)
+		switch {
+		case getErr == nil:
+			r = c.encode(e.hash, plain, true)
+		case err != nil:
+			return 0, err
+		case gravity(getErr) == failedIO:
+			return 0, getErr
+		}
+		// Otherwise no copy can be read. This one stays, since its base may be put again.
+	}
+	if err := s.reserve.spendOn(s.makeRoom); err != nil {
+		return 0, err
+	}
+	return r.total(), s.supersede(newest, r)
 }
 
-func (s *Store) appendCopy(r record) error {
-	if err := s.reserve.spendOn(s.makeRoom); err != nil {
-		return err
-	}
+// supersede appends a new copy of an object. It does nothing if a Put has stored
+// one since old was the newest: that copy is whole, and must not be hidden.
+func (s *Store) supersede(old place, r record) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.closed {
 		return ErrClosed
+	}
+	if now := s.newestLocked(r.hash); now != old && r.kind == kindDelta {
+		if _, isDelta := now.base(); !isDelta {
+			return nil
+		}
 	}
 	s.log.append(r)
 	s.accepted++

@@ -13,6 +13,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/engine/realdir"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -37,6 +38,15 @@ func (c *Collector) Collect(ctx context.Context) (freed int64, err error) {
 	return c.collect(ctx, c.cfg.Store.Collect, 0)
 }
 
+// Upgrade moves the store to the newest format, and reports whether it had another.
+func (c *Collector) Upgrade(context.Context) (bool, error) {
+	// The upgrade would otherwise wait for a background collection.
+	c.addRequests(1)
+	defer c.addRequests(-1)
+	outdated := c.cfg.Store.Format() < cas.NewestFormat
+	return outdated, c.cfg.Store.Upgrade()
+}
+
 // errCacheDropped ends a collection that is to be begun again.
 var errCacheDropped = errors.New("a damaged cache was dropped")
 
@@ -53,13 +63,17 @@ func (c *Collector) collect(ctx context.Context, run collectFunc, keepCaches tim
 		return 0, err
 	}
 	for {
-		m := &marker{Collector: c, ctx: ctx}
-		freed, err := run(ctx, cas.Roots{Live: m.markLive, Ref: m.markRef})
+		m := &marker{Collector: c, ctx: ctx, plan: plan{trees: c.cfg.Trees}}
+		compact := func(compactor *cas.Compactor) error { return m.plan.apply(ctx, compactor) }
+		freed, err := run(ctx, cas.Roots{Live: m.markLive, Ref: m.markRef, Compact: compact})
 		if errors.Is(err, errCacheDropped) {
 			continue
 		}
 		if err != nil {
 			return freed.Bytes, err
+		}
+		if freed.Cramped {
+			notify.Notef(ctx, `the disk has too little room to compress all history; run "snapfs gc" again when there is more`)
 		}
 		c.settled.Store(c.cfg.Store.Size())
 		return freed.Bytes, c.saveSettled()
@@ -72,6 +86,7 @@ type marker struct {
 	*Collector
 	ctx    context.Context
 	tracer *tracer
+	plan   plan
 }
 
 // markLive marks what is in use in this process. The store calls it before markRef.
@@ -130,6 +145,7 @@ func (m *marker) markRecord(h cas.Hash) error {
 	if err != nil {
 		return err
 	}
+	m.plan.states = append(m.plan.states, &st)
 	m.skipMissing(st.LossAccepted)
 	return m.tracer.state(&st)
 }
@@ -137,6 +153,7 @@ func (m *marker) markRecord(h cas.Hash) error {
 func (m *marker) markCache(ref string, h cas.Hash) error {
 	tree, err := m.cfg.Dirs.CachedTree(h)
 	if err == nil {
+		m.plan.imports = append(m.plan.imports, tree)
 		m.skipMissing(false)
 		err = m.tracer.tree(tree)
 	}
