@@ -26,6 +26,8 @@ type Options struct {
 	Program string
 	// Project is the directory to take a copy of, or "" for a generated one.
 	Project string
+	// Repository is a git repository whose history the row "replay" uses, or "".
+	Repository string
 	// Scratch is the directory under which all work is done.
 	Scratch string
 	// Rows names the rows to run. Without any, Effort chooses.
@@ -49,18 +51,20 @@ type Effort struct {
 	Large int64
 	// Checkpoints is the length of a long history.
 	Checkpoints int
+	// Commits is the length of a replayed history. A generated one is five times as long.
+	Commits int
 	// Idle is how long a daemon rests before its memory is read.
 	Idle time.Duration
 }
 
 // Quick is a run of about a minute.
 func Quick() Effort {
-	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Checkpoints: 2000, Idle: 3 * time.Second}
+	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Checkpoints: 2000, Commits: 100, Idle: 3 * time.Second}
 }
 
 // Full is the run for which the targets are set.
 func Full() Effort {
-	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Checkpoints: 10000, Idle: 5 * time.Second}
+	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Checkpoints: 10000, Commits: 1000, Idle: 5 * time.Second}
 }
 
 // row is a group of measurements that share their set-up.
@@ -89,6 +93,9 @@ func allRows() []row {
 		{name: "build", about: "go build, with sources and cache in the mount", run: (*lab).goBuild, slow: true},
 		{name: "npm", about: "npm install", run: (*lab).npmInstall, slow: true},
 		{name: "blame", about: "blame in a long history, beside git blame", run: (*lab).blame, slow: true},
+		{name: "packed", about: "the packs after the first mount and gc", run: (*lab).packed, slow: true},
+		{name: "replay", about: "a checkpoint for each commit of a repository, after gc", run: (*lab).replay, slow: true},
+		{name: "insertions", about: "a checkpoint for each insertion in one file, after gc", run: (*lab).insertions, slow: true},
 		{name: "huge", about: "mounting 250,000 files and 3 GB of ignored ones", run: (*lab).huge, slow: true},
 	}
 }

@@ -121,6 +121,11 @@ func (r *Report) judge() []Verdict {
 	}
 	atMost(workBuild, 1.2, byDisk)
 	atMost(workStoreSize, 1.15, byRestic)
+	atMost(workPacked, 1, byRestic)
+	atMost(workReplay+afterGC, 2, byGitPack)
+	atMost(workInsertions+afterGC, 3, byGitPack)
+	atMost(workReplay+readBack, 2, byNewest)
+	atMost(workInsertions+readBack, 2, byNewest)
 	under(workMemory, 64<<20)
 	under(workForkMemory, 1<<20)
 	faster(workHook, Whole, 2, byGit)

@@ -31,7 +31,7 @@ func benchCommand() *cobra.Command {
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the result as JSON")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		opts := bench.Options{
-			Program: program, Effort: bench.Quick(), Image: flags.Image,
+			Program: program, Effort: bench.Quick(), Image: flags.Image, Repository: flags.Repository,
 			Rows:    strings.FieldsFunc(flags.Rows, func(r rune) bool { return r == ',' || r == ' ' }),
 			Scratch: cmp.Or(flags.Scratch, os.Getenv("TMPDIR"), "/var/tmp"), // /tmp is often in memory
 			Engine:  cmp.Or(flags.Engine, os.Getenv("DOCKER_HOST")),

@@ -9,7 +9,7 @@ import (
 
 // Flags are the command's own flags.
 type Flags struct {
-	Rows                        string
+	Rows, Repository            string
 	Full                        bool
 	Scratch, Out, Engine, Image string
 }
@@ -24,13 +24,15 @@ of DIR or on a generated project. It uses stores of its own, and removes all tha
 it made. It takes about a minute, and longer on a large project.
 
 The rows are history, linked, start, mount, memory, large, read, write, hook and
-container; and, when named or with --full, build, npm, blame and huge.`,
+container; and, when named or with --full, build, npm, packed, replay,
+insertions, blame and huge.`,
 		Example: `  snapfs bench
   snapfs bench ~/shop --rows history,read --out /tmp/figures
   snapfs bench "$(go env GOROOT)/src" --full`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&f.Rows, "rows", "", "run only these `ROWS`, separated by commas")
+	flags.StringVar(&f.Repository, "repository", "", "the git repository in `DIR` whose history the row replay uses")
 	flags.BoolVar(&f.Full, "full", false, "all rows, more rounds, ten times the files, 1 GiB files: about half an hour and 15 GB")
 	flags.StringVar(&f.Scratch, "scratch", "", "work under `DIR`, on the disk to be measured (default $TMPDIR, else /var/tmp)")
 	flags.StringVar(&f.Out, "out", "", "also write bench.txt, bench.json and bench.svg into `DIR`")
