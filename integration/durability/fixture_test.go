@@ -10,16 +10,51 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
-// The fixture is what testdata/format1.sh left. It is never made again: a
-// failure here means that users' stores no longer open.
-func TestFormat1StillOpens(t *testing.T) {
-	t.Parallel()
+// openFixture opens a copy of the store that testdata/NAME.sh left. Those are never
+// made again: a failure here means that users' stores no longer open.
+func openFixture(t *testing.T, name string) *rig {
 	r := &rig{t: t, ctx: t.Context(), store: t.TempDir()}
-	r.must(os.CopyFS(r.store, os.DirFS("testdata/format1")))
+	r.must(os.CopyFS(r.store, os.DirFS("testdata/"+name)))
 	var err error
 	r.Engine, err = engine.Open(r.store, engine.Options{})
 	r.must(err)
-	defer func() { r.must(r.Close()) }()
+	t.Cleanup(func() { r.must(r.Close()) })
+	return r
+}
+
+func TestFormat1StillOpens(t *testing.T) {
+	t.Parallel()
+	wantFormat1Fixture(openFixture(t, "format1"))
+}
+
+func TestFormat1IsWholeAfterAnUpgrade(t *testing.T) {
+	t.Parallel()
+	r := openFixture(t, "format1")
+	equal(t, "the format after a plain gc", r.collect(garbage).Format, 1)
+	equal(t, "the format after an upgrade", r.collect(upgrade).Format, 2)
+	wantFormat1Fixture(r)
+}
+
+func TestFormat2StillOpens(t *testing.T) {
+	t.Parallel()
+	r := openFixture(t, "format2")
+	for range 2 {
+		r.sound()
+		var lines strings.Builder
+		for i := 1; i <= 15000; i++ {
+			fmt.Fprintln(&lines, i)
+		}
+		for n := 1; n <= 20; n++ {
+			r.holds(one, fmt.Sprint(n), "d/f", fmt.Sprintf("version %d\n%s", n, &lines))
+			r.holds(one, fmt.Sprint(n), "d/wide/39", "")
+		}
+		r.holds(one, "", "unsaved", "unsaved\n")
+		r.collect(garbage)
+	}
+}
+
+func wantFormat1Fixture(r *rig) {
+	t := r.t
 	r.sound()
 
 	var history []string

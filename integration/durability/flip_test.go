@@ -14,8 +14,13 @@ func TestFlippedByteIsHarmlessOrReported(t *testing.T) {
 	r.collect(garbage)
 	r.save(one, "f", version(2))
 	r.must(r.tryWrite(one, "f", version(3)))
-	states := map[string]int{"base": 0, "0": 0, "tag": 1, "2": 2, "": 3}
-	sound := r.stopped()
+	flipBytes(r, map[string]int{"base": 0, "0": 0, "tag": 1, "2": 2, "": 3}, filesAt)
+}
+
+// flipBytes flips bytes of the packs, one at a time. states has the version at each
+// revision of the sandbox one, and filesAt the files of a version.
+func flipBytes(r *rig, states map[string]int, filesAt func(int) map[string]string) {
+	t, sound := r.t, r.stopped()
 
 	files := r.on(sound).packFiles()
 	var flips, reported, mended int

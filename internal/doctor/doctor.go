@@ -74,6 +74,7 @@ func Examine(ctx context.Context, p Patient) Findings {
 		{"engine", engine, "restart the container engine, or point DOCKER_HOST at one that answers"},
 		{"devcontainer", program("devcontainer", "only a project with a devcontainer needs it", "npm install -g @devcontainers/cli"), ""},
 		{"store", p.store, "check the disk that holds the store"},
+		{"format", p.format, "check the disk that holds the store"},
 		{"mounts", mounts, "a mount's daemon is stuck or stopped: continue it, or end it"},
 		{"daemon", p.daemon, "end the daemon, whose pid is in the store's daemon.log; the next command starts another"},
 		{"hooks", p.hooks, ""},

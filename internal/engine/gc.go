@@ -6,19 +6,25 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 )
 
-// Collect frees what no sandbox needs, beside live ones.
+// Collect frees what no sandbox needs and compacts the rest, beside live sandboxes.
 func (e *Engine) Collect(ctx context.Context, req api.CollectRequest) (out api.Collected, err error) {
-	if req.OlderThanMS != nil {
-		out.Pruned, err = call(ctx, e, "give up old checkpoints", func(ctx context.Context) (int, error) {
+	out.Pruned, err = call(ctx, e, "give up old checkpoints", func(ctx context.Context) (int, error) {
+		if req.OlderThanMS != nil {
 			return e.gc.Prune(ctx, *req.OlderThanMS)
-		})
-		if err != nil {
+		}
+		return e.gc.Expire(ctx)
+	})
+	if err != nil {
+		return out, err
+	}
+	if req.Upgrade {
+		if out.Upgraded, err = unpinned(ctx, e, "upgrade the store", "", e.gc.Upgrade); err != nil {
 			return out, err
 		}
 	}
 	// With a pin, the collector would wait for its own call.
 	out.FreedBytes, err = unpinned(ctx, e, "collect garbage", "", e.gc.Collect)
-	out.StoreBytes = e.store.Size()
+	out.StoreBytes, out.Format = e.store.Size(), e.store.Format()
 	return out, err
 }
 

@@ -120,7 +120,7 @@ func (p *pulling) fetch(ctx context.Context, known cas.Hash, trace remote.Trace)
 func (p *pulling) create(ctx context.Context) (*sandbox, error) {
 	b := blueprint{name: p.req.As, cwd: p.req.Cwd, dir: p.req.Dir, Setup: record.Setup{
 		Source: api.Text(p.source), Strategy: cmp.Or(p.req.Strategy, strategy.Snapshot), Type: settings.TypeDirectory,
-		ResourceID: p.req.As, FromRemote: true, RemoteUsers: remoteUsers(nil, p.head.Users),
+		ResourceID: p.req.As, FromRemote: true, RemoteUsers: remoteUsers(nil, p.head.Users), Settings: p.req.Config,
 	}}
 	if b.Strategy != strategy.Snapshot && b.Strategy != strategy.FilesystemCopy {
 		return nil, api.Errorf(api.ErrInvalid, "a pulled sandbox has the strategy %s or %s", strategy.Snapshot, strategy.FilesystemCopy)

@@ -40,6 +40,7 @@ func (r *registry) scheme(req api.CreateRequest) string {
 func (e *Engine) identify(ctx context.Context, req api.CreateRequest) (blueprint, error) {
 	b := blueprint{name: req.Name, cwd: req.Cwd, dir: req.Dir}
 	b.Exclude, b.MaxSize, b.AllowOther = req.Exclude, req.MaxSize, req.AllowOther
+	b.Settings = req.Config
 	user, err := settings.LoadUser(string(req.Config))
 	if err != nil {
 		return b, err

@@ -49,8 +49,8 @@ func parseProject(file string, data []byte) (Project, error) {
 			return Project{}, err
 		}
 		switch {
-		case e.key[0] == "agents":
-			err = e.errorf("[agents] is a setting of yours, not of a project\nMove it to ~/.config/snapfs/config.toml.")
+		case e.key[0] == "agents" || e.key[0] == "history":
+			err = e.errorf("[%s] is a setting of yours, not of a project\nMove it to ~/.config/snapfs/config.toml.", e.key[0])
 		case e.key[0] == "resource_types":
 			p.types.add(e, true)
 		case len(e.key) < 2:

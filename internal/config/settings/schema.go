@@ -23,6 +23,7 @@ func schema() [][]string {
 		{"agents", "record_prompts"},
 		{"execution", "environment"},
 		{"execution", "priority"},
+		{"history", "keep"},
 		{"resource_types", anyName, "inherits"},
 		{"resource_types", anyName, "sandbox_strategy"},
 		{"sandbox", "custom_strategies", anyName, "module"},
@@ -68,6 +69,8 @@ func (e entry) check() error {
 		if e.kind != unstable.Bool {
 			return e.errorf("%s must be true or false, without quotes\nWrite %s = false.", e.name(), last)
 		}
+	case last == "keep" && e.kind != unstable.String:
+		return e.errorf("%s must be a time with its unit, in quotes\nWrite keep = \"30d\".", e.name())
 	case e.kind != unstable.String:
 		return e.errorf("%s must be text in quotes\nWrite %s = \"...\".", e.name(), last)
 	case e.text == "" || strings.ContainsFunc(e.text, unicode.IsControl):

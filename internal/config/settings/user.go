@@ -31,6 +31,8 @@ type User struct {
 	Custom map[string]Custom
 	// OmitPrompts has agents' turns kept without their prompts.
 	OmitPrompts bool
+	// Keep is how long untagged checkpoints keep their contents. Zero is for ever.
+	Keep time.Duration
 
 	types amendments
 }
@@ -69,6 +71,10 @@ func parseUser(file string, data []byte) (User, error) {
 			return User{}, e.errorf("[execution] is a setting of one project\nMove it to %s in the project's directory.", ProjectFile)
 		case e.key[0] == "agents":
 			u.OmitPrompts = e.text == "false"
+		case e.name() == "history.keep":
+			if u.Keep, err = e.keep(); err != nil {
+				return User{}, err
+			}
 		case e.key[0] == "resource_types":
 			u.types.add(e, false)
 		case len(e.key) > 2:

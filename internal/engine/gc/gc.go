@@ -52,6 +52,10 @@ type Config struct {
 	Dirs  *realdir.Dirs
 	// Sandboxes lists the store's sandboxes by name.
 	Sandboxes func() []Sandbox
+	// Settings is the file of settings for the sandboxes whose records name none, or "".
+	Settings string
+	// Resolve follows the symlinks of a path, and fails if it leads into a mount of this store.
+	Resolve func(path string) (string, error)
 	// Sweep removes the containers and images that no sandbox needs.
 	Sweep func(context.Context)
 	// Log hears of the failures that no caller waits for, as Explain words them.
@@ -67,6 +71,10 @@ type Collector struct {
 	settled atomic.Int64
 	// turn is held, by sending, through each collection.
 	turn chan struct{}
+	// restUntil and settingsProblem belong to Run. They keep it from repeating a
+	// vain attempt to give up checkpoints, and from logging one error again and again.
+	restUntil       time.Time
+	settingsProblem string
 
 	// mu guards the fields below.
 	mu sync.Mutex
@@ -131,7 +139,9 @@ func isDue(size, settled, free int64) bool {
 func (c *Collector) collectIfDue(ctx context.Context) {
 	store := c.cfg.Store
 	free, err := store.Free()
-	if err != nil || !isDue(store.Size(), c.settled.Load(), free) {
+	grown := err == nil && isDue(store.Size(), c.settled.Load(), free)
+	overdue := c.overdue()
+	if !grown && len(overdue) == 0 {
 		return
 	}
 	ctx, cancel := context.WithCancel(ctx)
@@ -140,6 +150,9 @@ func (c *Collector) collectIfDue(ctx context.Context) {
 		return
 	}
 	defer c.endBackground()
+	if gaveUp := c.expireInBackground(ctx, overdue); !gaveUp && !grown {
+		return
+	}
 	freed, err := c.collect(ctx, store.Tidy, cacheLifetime)
 	if err == nil {
 		c.cfg.Log.Info("collected garbage", "freed", freed, "size", store.Size())

@@ -106,7 +106,7 @@ func (h *History) requireContents(c *snapshot.Checkpoint) error {
 	if !st.IsPruned(c) {
 		return nil
 	}
-	return api.Errorf(api.ErrLost, "the contents of checkpoint %d were given up by gc --older-than\n"+
+	return api.Errorf(api.ErrLost, "the contents of checkpoint %d were given up by gc --older-than or [history] keep\n"+
 		"\"snapfs show %[1]d --name-status\" still lists its changes. Tagged checkpoints, and all from %d on, are whole.",
 		c.Number, st.PrunedBefore)
 }

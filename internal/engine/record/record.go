@@ -86,6 +86,8 @@ type Setup struct {
 	Strategy   string   `json:"strategy"`
 	Type       string   `json:"type"`
 	ResourceID string   `json:"resource_id"`
+	// Settings is the file of the user's settings with which it was made, if that is known.
+	Settings api.Text `json:"settings,omitempty"`
 	// Plugin says how to start the strategy, if it came from the user's settings.
 	Plugin *settings.Custom `json:"plugin,omitempty"`
 	Filter

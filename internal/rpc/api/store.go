@@ -30,6 +30,8 @@ type CollectRequest struct {
 	// OlderThanMS, if set, also gives up the file contents of untagged
 	// checkpoints older than that.
 	OlderThanMS *int64 `json:"older_than_ms,omitempty"`
+	// Upgrade first moves the store to the newest format, which older releases refuse.
+	Upgrade bool `json:"upgrade,omitempty"`
 }
 
 // Collected is what a collection freed.
@@ -38,6 +40,9 @@ type Collected struct {
 	StoreBytes int64 `json:"store_bytes"`
 	// Pruned counts the checkpoints that gave up their contents.
 	Pruned int `json:"pruned"`
+	// Format is the number of the store's format, and Upgraded says that this call moved it there.
+	Format   int  `json:"format"`
+	Upgraded bool `json:"upgraded,omitempty"`
 }
 
 // Owner describes the process that owns a store.

@@ -63,6 +63,9 @@ func ranges(numbers []int) string {
 
 // Collected prints what a collection freed.
 func (p *Printer) Collected(c api.Collected) {
+	if c.Upgraded {
+		p.printf("Moved the store to format %d, which older releases of snapfs cannot open.\n", c.Format)
+	}
 	if c.Pruned > 0 {
 		p.printf("Gave up the contents of %s.\n", phrase.Count(c.Pruned, "checkpoint"))
 	}
