@@ -52,7 +52,7 @@ func Open(dir string, opts Options) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.Open(dir, engine.Options{Linked: true, Log: opts.Log})
+	e, err := engine.Open(dir, engine.Options{Linked: true, Log: opts.Log, Settings: string(caller.Config)})
 	if err != nil {
 		return nil, err
 	}

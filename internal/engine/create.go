@@ -225,7 +225,7 @@ func (e *Engine) createOfContainer(ctx context.Context, req api.CreateRequest) (
 	}
 	b := blueprint{name: req.Name, stem: names.After(env.Name), Setup: record.Setup{
 		Source: req.Source, Strategy: strategy.Snapshot, Type: settings.TypeContainer, ResourceID: cmp.Or(req.ResourceID, env.Name),
-		Execution: record.Execution{In: env.String()},
+		Execution: record.Execution{In: env.String()}, Settings: req.Config,
 	}}
 	if s, err = e.establish(ctx, b, e.fromSource(ctx, b)); err != nil {
 		return nil, err

@@ -44,6 +44,8 @@ type Options struct {
 	Linked bool
 	// Log hears of failures that no caller waits for. Nil discards them.
 	Log *slog.Logger
+	// Settings is the file of the user's settings for the sandboxes that name none.
+	Settings string
 	// Store configures the object store.
 	Store cas.Options
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
@@ -35,7 +36,7 @@ func (e *Engine) Status(ctx context.Context, t api.Target) (api.Status, error) {
 		head := s.rec.Head()
 		out = api.Status{
 			HookFailures: hookFailures(s), Sandbox: s.describe(), RunningSteps: len(e.steps.Open(s.rec)),
-			StoreBytes: e.store.Size(), MaxSize: s.rec.State().MaxSize,
+			StoreBytes: e.store.Size(), StoreOutdated: e.store.Format() < cas.NewestFormat, MaxSize: s.rec.State().MaxSize,
 		}
 		out.Hooks = hooklog.States(hooklog.HeardIn(e.dir, s.rec.Source(), s.rec.Path()))
 		if out.Uncommitted, err = s.history.Summarize(ctx, head.Base, present, inside); err != nil {

@@ -68,6 +68,8 @@ type Status struct {
 	Conflicts    []Text `json:"conflicts"`
 	RunningSteps int    `json:"running_steps"`
 	StoreBytes   int64  `json:"store_bytes"`
+	// StoreOutdated says that "gc --upgrade" would move the store to a newer format.
+	StoreOutdated bool `json:"store_outdated,omitempty"`
 	// MaxSize, unless zero, is how many bytes the sandbox may add to the store.
 	MaxSize int64 `json:"max_size,omitempty"`
 	// Overlaps lists the project's other sandboxes that have changed the same files.

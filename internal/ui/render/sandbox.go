@@ -60,6 +60,9 @@ func (p *Printer) Status(s api.Status) {
 	if s.MaxSize > 0 {
 		store += "; this sandbox may add " + units.Bytes(s.MaxSize) + " in all"
 	}
+	if s.StoreOutdated {
+		store += p.paint(term.Yellow, p.advise(` (in an older format: "snapfs gc --upgrade" makes history smaller)`))
+	}
 	rows := [][]string{
 		{"Sandbox:", p.paint(term.Bold, phrase.Quote(s.Name)) + " (" + oneLine(s.Strategy) + ", " + p.state(s.Sandbox) + ")"},
 		{"Path:", p.place(s.Path)},

@@ -12,6 +12,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/config/xdg"
 	"github.com/snapfs-go/snapfs/internal/engine"
 	"github.com/snapfs-go/snapfs/internal/rpc/server"
 	"github.com/snapfs-go/snapfs/internal/rpc/wire"
@@ -51,7 +52,7 @@ func Serve(opts Options) error {
 	log := slog.New(slog.NewTextHandler(sink, nil))
 	slog.SetDefault(log)
 
-	e, err := engine.Open(opts.Store, engine.Options{Log: log})
+	e, err := engine.Open(opts.Store, engine.Options{Log: log, Settings: xdg.Settings()})
 	if err != nil {
 		return err
 	}
