@@ -36,6 +36,7 @@ func (e *Engine) connectParts() {
 	e.containers = containers.NewEngines(e.dir, sets, e.sandboxes.realPath)
 	e.gc = gc.New(gc.Config{
 		Store: e.store, Trees: e.trees, Dirs: e.dirs, Log: e.opts.Log, Sweep: e.containers.Sweep, Explain: explain,
+		Settings: e.opts.Settings, Resolve: e.sandboxes.outsideMounts,
 		Sandboxes: func() []gc.Sandbox { return each(e, func(s *sandbox) gc.Sandbox { return forGC{s} }) },
 	})
 	e.steps = steps.New(steps.Config{
