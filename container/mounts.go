@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	cerrdefs "github.com/containerd/errdefs"
+	"github.com/docker/docker/api/types/container"
 	"github.com/docker/docker/api/types/mount"
 
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -22,14 +23,16 @@ type Mount struct {
 }
 
 // Mounts lists what is mounted in the container by its settings.
-func (c *Container) Mounts() (mounts []Mount) {
-	for _, m := range c.info.Mounts {
+func (c *Container) Mounts() []Mount { return mountsOf(&c.info) }
+
+func mountsOf(info *container.InspectResponse) (mounts []Mount) {
+	for _, m := range info.Mounts {
 		if m.Type != mount.TypeBind {
 			m.Source = ""
 		}
 		mounts = append(mounts, Mount{m.Source, path.Clean(m.Destination), m.RW})
 	}
-	for target := range c.info.HostConfig.Tmpfs {
+	for target := range info.HostConfig.Tmpfs {
 		mounts = append(mounts, Mount{Target: path.Clean(target), Writable: true})
 	}
 	slices.SortFunc(mounts, func(a, b Mount) int { return strings.Compare(a.Target, b.Target) })

@@ -28,16 +28,30 @@ type Project struct {
 // LabelProject is the label of a project's main container.
 const LabelProject = "snapfs.project"
 
+// LabelService is the label in which Compose names a container's service.
+const LabelService = "com.docker.compose.service"
+
+// ProjectPrefix starts the name of every project.
+const ProjectPrefix = "snapfs-"
+
+// ProjectOf returns the name of the project that has a container with these labels, or "".
+func ProjectOf(labels map[string]string) string {
+	if composed := labels[labelComposed]; strings.HasPrefix(composed, ProjectPrefix) {
+		return composed
+	}
+	return labels[LabelProject]
+}
+
 // Compose gives its images the first label too, and only its containers the second.
 const (
 	labelComposed = "com.docker.compose.project"
-	labelService  = "com.docker.compose.config-hash"
+	labelConfig   = "com.docker.compose.config-hash"
 )
 
 // members lists a project's containers. One that the user ran from an image of
 // theirs has that image's labels, and is not among them.
 func (e *Engine) members(ctx context.Context, p Project) (members []container.Summary, err error) {
-	for _, labels := range [][2]string{{LabelProject, LabelProject}, {labelComposed, labelService}} {
+	for _, labels := range [][2]string{{LabelProject, LabelProject}, {labelComposed, labelConfig}} {
 		containers, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("label", labels[0]+"="+p.Name))})
 		if err != nil {
 			return nil, err
@@ -92,7 +106,7 @@ func (e *Engine) RemoveProject(ctx context.Context, p Project) (err error) {
 	for _, n := range networks {
 		check(e.api.NetworkRemove(ctx, n.ID))
 	}
-	volumes, failure := e.api.VolumeList(ctx, volume.ListOptions{Filters: composed})
+	volumes, failure := e.api.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(filters.Arg("name", p.Name))})
 	check(failure)
 	for _, v := range volumes.Volumes {
 		// A volume with a name of its own is meant to outlive the project.

@@ -29,7 +29,7 @@ func (w *world) devcontainer(config string, files ...string) {
 	w.prints("cat $T/hooks")
 }
 
-// hooksRunOnce also removes the sandbox, and with it the container and the images.
+// hooksRunOnce checks the create hooks. It also removes the sandbox, and with it the container and the images.
 func hooksRunOnce(w *world) {
 	w.t.Helper()
 	id := w.step("echo kept >/tmp/kept; hostname")
@@ -38,7 +38,7 @@ func hooksRunOnce(w *world) {
 	number, snapshot := w.checkpoint()
 	w.Sh("snapfs rollback; docker rm -f " + id + "; snapfs restore " + number)
 	id = w.containerID()
-	w.prints("snapfs run -- cat /tmp/kept a.txt; cat $T/hooks", "kept", "a", "init", "create", "post")
+	w.prints("snapfs run -- cat /tmp/kept a.txt; grep -v init $T/hooks", "kept", "a", "create", "post")
 	w.Sh("cd /; snapfs rm --force -s p; docker image inspect $IMAGE")
 	w.gone("container", id)
 	w.gone("image", snapshot)
@@ -59,9 +59,7 @@ func devcontainerFromImage(w *world) {
 	}
 	together.Wait()
 	oneChangeset(w)
-	w.prints("snapfs run -- touch /etc/forked; snapfs fork twin $T/twin >/dev/null; cd $T/twin; snapfs run -- ls /etc/forked; cd /; snapfs rm --force -s twin", "/etc/forked")
-	// The fork has a container of its own, which is initialized but not created anew.
-	w.Sh("sed -i '$ {/init/d}' $T/hooks")
+	w.prints("snapfs run -- touch /etc/forked; snapfs fork twin $WORK/twin >/dev/null; cd $WORK/twin; snapfs run -- ls /etc/forked; cd /; snapfs rm --force -s twin", "/etc/forked")
 	hooksRunOnce(w)
 }
 

@@ -54,6 +54,7 @@ func changing[R any](ctx context.Context, e *Engine, verb string, t api.Target, 
 			return result, err
 		}
 		defer s.unlock()
+		defer s.containers.Settle(ctx)
 		return fn(ctx, s)
 	})
 }

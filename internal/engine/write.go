@@ -36,6 +36,7 @@ func (e *Engine) Write(ctx context.Context, req api.FileRequest, r io.Reader) (a
 			return change, err
 		}
 		defer s.unlock()
+		defer s.containers.Settle(ctx)
 		err = s.work.Replace(ctx, func(present snapshot.Entry) (record.Transition, error) {
 			path, file, err := s.paths.file(present, req)
 			if err != nil {

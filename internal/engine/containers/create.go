@@ -40,7 +40,7 @@ type creation struct {
 // create makes or borrows the container of a route, and gives it the state that
 // the history has for it, if any.
 func (s *Set) create(ctx context.Context, r route, x api.Execution, former instance) (_ *instance, err error) {
-	in := &instance{set: s, key: r.key(), Endpoint: former.Endpoint}
+	in := &instance{set: s, key: r.key(), Endpoint: former.Endpoint, asked: x}
 	m := &creation{s: s, in: in, route: r, asked: x, environ: x.Environ, former: former}
 	m.inherited = stateOf(s.rec.Head().Containers, in.key)
 	if m.environ == nil {
@@ -64,6 +64,9 @@ func (s *Set) create(ctx context.Context, r route, x api.Execution, former insta
 	}
 	if err == nil {
 		err = m.takeFirstState(ctx)
+	}
+	if err == nil && r.config != nil && m.inherited != nil {
+		err = m.resumeInherited(ctx)
 	}
 	if err != nil {
 		if in.c != nil {
@@ -278,7 +281,7 @@ func (m *creation) borrow(ctx context.Context) (err error) {
 	return m.placeCopy(ctx)
 }
 
-// refuseSourceBinds fails for a container that can write to the real source.
+// refuseSourceBinds fails for a container that can write to the real source, the store or another sandbox.
 func (s *Set) refuseSourceBinds(c *container.Container) error {
 	source := s.rec.Source()
 	if !filepath.IsAbs(source) {
@@ -297,6 +300,10 @@ func (s *Set) refuseSourceBinds(c *container.Container) error {
 			return api.Errorf(api.ErrUnsupported,
 				"the container has %s bound read-write at %s, so its writes would miss the sandbox and change your real files\n"+
 					"Bind it read-only, or use --in image:%s.", phrase.Quote(mount.Source), phrase.Quote(mount.Target), c.ImageName())
+		}
+		if reached := s.foreign(bound); reached != "" && !isolated {
+			return api.Errorf(api.ErrUnsupported, "the container has %s bound read-write at %s, and so could change %s\n"+
+				"Bind it read-only, or use --in image:%s.", phrase.Quote(mount.Source), phrase.Quote(mount.Target), reached, c.ImageName())
 		}
 	}
 	return nil

@@ -20,12 +20,15 @@ var (
 	// errStartOver reports that a container which snapfs made has gone together with
 	// its image or its project, as after a prune. It must be made like a new one.
 	errStartOver = errors.New("the container must be made anew")
+	// errNoMount reports that a sandbox cannot be mounted for the moment in which its container is read.
+	errNoMount = errors.New("the engine needs the sandbox's mount")
 )
 
 // isUnreachable reports whether err means that a container can be neither read
 // nor made again for now. The workspace stays usable.
 func isUnreachable(err error) bool {
-	return errors.Is(err, container.ErrUnreachable) || errors.Is(err, container.ErrPaused) || errors.Is(err, errReplaced)
+	return errors.Is(err, container.ErrUnreachable) || errors.Is(err, container.ErrPaused) ||
+		errors.Is(err, errReplaced) || errors.Is(err, errNoMount)
 }
 
 func isGone(err error) bool { return errors.Is(err, container.ErrGone) }
@@ -49,6 +52,11 @@ func (in *instance) isRunning(ctx context.Context) bool {
 func (in *instance) connect(ctx context.Context) (err error) {
 	if in.engine, err = in.set.engines.connect(ctx, in.Endpoint); err != nil {
 		return err
+	}
+	if in.Staged {
+		if err := in.set.pointLink(); err != nil {
+			return err
+		}
 	}
 	if in.c != nil {
 		if err := in.c.Refresh(ctx); !isGone(err) {
@@ -106,11 +114,6 @@ func (in *instance) start(ctx context.Context, network string) error {
 	if err != nil {
 		return err
 	}
-	if !in.c.Running() {
-		if err := in.startServices(ctx); err != nil {
-			return err
-		}
-	}
 	if next, changed := in.wantedSettings(network); changed {
 		if s.sandbox.StepRunsIn(in.key) {
 			return api.Errorf(api.ErrBusy,
@@ -120,35 +123,31 @@ func (in *instance) start(ctx context.Context, network string) error {
 		if err != nil {
 			return err
 		}
+		if err := in.readyProject(ctx, true); err != nil {
+			return err
+		}
 		if err := in.saveRemade(in.c.Remake(ctx, next, layer)); err != nil {
 			return err
 		}
 	}
-	// A running container keeps the mount that it was started with, even if that has ended.
-	if in.Bound != "" && s.ws.IsMount() && !in.seesMount {
-		if err := in.c.Halt(ctx); err != nil {
-			return err
-		}
-	}
-	if err := in.c.Start(ctx); err != nil {
+	if err := in.resume(ctx, true); err != nil {
 		return err
 	}
-	in.seesMount = true
-	return in.save()
+	return in.reprobe(ctx)
 }
 
-// startServices starts what Compose runs beside the container, as after a reboot.
-func (in *instance) startServices(ctx context.Context) error {
-	if in.Project == nil {
-		return nil
+// boundPath is what Bound should be now.
+func (in *instance) boundPath() string {
+	if in.Staged {
+		return in.set.link()
 	}
-	return in.engine.StartServices(ctx, *in.Project, in.ID)
+	return in.set.rec.Path()
 }
 
 // wantedSettings returns the settings for the sandbox's present path and for a network.
 func (in *instance) wantedSettings(network string) (next container.Settings, changed bool) {
 	next = in.Settings
-	if path := in.set.rec.Path(); in.Bound != "" && string(in.Bound) != path {
+	if path := in.boundPath(); in.Bound != "" && string(in.Bound) != path {
 		next.Rebind(string(in.Bound), path)
 		changed = true
 	}
@@ -167,7 +166,7 @@ func (in *instance) saveRemade(attempt error) error {
 	} else if id != in.ID {
 		in.Copied, in.seesMount = snapshot.Entry{}, in.set.ws.Attached()
 		if in.Bound != "" {
-			in.Bound = in.set.rec.State().Path
+			in.Bound = api.Text(in.boundPath())
 		}
 	}
 	return errors.Join(attempt, in.save())
@@ -175,7 +174,7 @@ func (in *instance) saveRemade(attempt error) error {
 
 // revive makes a container that has gone again, with the files of want.
 func (in *instance) revive(ctx context.Context, want snapshot.Layer) (err error) {
-	if err := in.startServices(ctx); err != nil {
+	if err := in.readyProject(ctx, true); err != nil {
 		return err
 	}
 	next, _ := in.wantedSettings("")
@@ -199,15 +198,18 @@ func (in *instance) restore(ctx context.Context, run bool) error {
 	s, want := in.set, in.recorded()
 	err := in.connect(ctx)
 	// The engine looks for a bound directory whenever it touches the container.
-	if in.Bound != "" && (err == nil || isGone(err)) && !s.ws.Attached() {
+	temporary := in.Bound != "" && (err == nil || isGone(err)) && !s.ws.Attached()
+	if temporary {
 		if err := s.ws.Mount(ctx, s.rec.Path()); err != nil {
 			return err
 		}
 		defer s.sandbox.Unmount(ctx)
 		run = false
 	}
-	if err == nil && !run {
-		err = in.startServices(ctx) // The container may be started in order to delete files.
+	if err == nil {
+		if err := in.readyProject(ctx, run); err != nil {
+			return err
+		}
 	}
 	switch next, moved := in.wantedSettings(""); {
 	case isGone(err):
@@ -228,9 +230,11 @@ func (in *instance) restore(ctx context.Context, run bool) error {
 	case in.c == nil:
 		return err
 	case run:
-		return cmp.Or(err, in.c.Start(ctx))
+		return cmp.Or(err, in.resume(ctx, true))
+	case temporary:
+		return cmp.Or(err, in.c.Halt(ctx))
 	}
-	return cmp.Or(err, in.c.Halt(ctx))
+	return cmp.Or(err, in.c.Halt(ctx), in.resume(ctx, false))
 }
 
 // index reads the container's files, and merges what has changed in its copy of

@@ -3,6 +3,7 @@ package containers
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/snapfs-go/snapfs/container"
@@ -127,6 +128,13 @@ func (s *Set) read(ctx context.Context, opts readOptions) ([]snapshot.Container,
 func (in *instance) readInto(ctx context.Context, state *snapshot.Container, opts readOptions) (err error) {
 	if err := in.connect(ctx); err != nil {
 		return err
+	}
+	// Whenever the engine touches a container, it makes the anchors that it cannot find.
+	if s := in.set; in.Anchored && !s.ws.Attached() {
+		if err := s.ws.Mount(ctx, s.rec.Path()); err != nil {
+			return fmt.Errorf("%w: %w", errNoMount, err)
+		}
+		defer s.sandbox.Unmount(ctx)
 	}
 	if opts.halt {
 		if err := in.c.Halt(ctx); err != nil {

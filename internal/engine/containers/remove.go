@@ -20,10 +20,12 @@ func (s *Set) HaltBound(ctx context.Context) {
 			continue
 		}
 		err := in.connect(ctx)
-		if err == nil {
+		if in.Project != nil && (err == nil || isGone(err)) {
+			err = in.stopBound(ctx)
+		} else if err == nil {
 			err = in.c.Halt(ctx)
 		}
-		in.seesMount = false
+		in.seesMount, in.anchors = false, nil
 		if err := errors.Join(err, in.save()); err != nil && !isGone(err) {
 			notify.Notef(ctx, "warning: cannot stop the container of %s: %v", in.key, err)
 		}
@@ -48,7 +50,7 @@ func (s *Set) Remove(ctx context.Context) {
 		failures = errors.Join(failures, s.engines.remove(ctx, in))
 	}
 	if failures == nil && len(all) > 0 {
-		failures = os.Remove(s.file())
+		failures = errors.Join(os.RemoveAll(s.stage()), os.Remove(s.file()))
 	}
 	if failures != nil {
 		notify.Notef(ctx, "warning: containers or images of %s are left for \"snapfs gc\": %v", s.rec.Name, failures)
@@ -140,7 +142,7 @@ func (s *Set) addNames(names map[string]bool) error {
 	if err := errors.Join(err, s.sandbox.Unreadable); err != nil {
 		return err
 	}
-	names[s.file()] = true
+	names[s.file()], names[s.stage()] = true, true
 	for _, in := range all {
 		names[in.Settings.Name], names[in.First.Snapshot] = true, true
 	}
@@ -192,8 +194,12 @@ func (e *Engines) sweep(ctx context.Context) (failures error) {
 	}
 	entries, err := os.ReadDir(e.path(""))
 	for _, entry := range entries {
-		if file := e.path(entry.Name()); !needed[file] && strings.HasSuffix(file, ".json") {
+		switch file := e.path(entry.Name()); {
+		case needed[file]:
+		case strings.HasSuffix(file, ".json"):
 			failures = errors.Join(failures, e.removeOrphan(ctx, file))
+		case strings.HasSuffix(file, stageSuffix):
+			failures = errors.Join(failures, os.RemoveAll(file)) // This does not follow the link.
 		}
 	}
 	return errors.Join(failures, err)

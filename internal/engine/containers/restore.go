@@ -28,21 +28,22 @@ func (s *Set) Rewrite(
 	}
 	// Those that run now are to run afterwards, and the plan must not change those out of reach.
 	run, unreachable := map[string]bool{}, map[string]error{}
-	var running []*container.Container
 	for _, in := range made {
 		switch err := in.connect(ctx); {
 		case isUnreachable(err):
 			unreachable[in.key] = err
 		case err == nil && in.c.Running():
 			run[in.key] = true
-			running = append(running, in.c)
 		case err == nil:
 			run[in.key] = false
 		}
 	}
 	restartAfter := func(err error) error {
-		for _, c := range running {
-			err = errors.Join(err, c.Start(context.WithoutCancel(ctx)))
+		made, _ := s.made() // It has just succeeded.
+		for _, in := range made {
+			if halt && run[in.key] && in.c != nil {
+				err = errors.Join(err, in.resume(context.WithoutCancel(ctx), true))
+			}
 		}
 		return err
 	}
@@ -145,6 +146,7 @@ func (s *Set) Behind(ctx context.Context, head *snapshot.Checkpoint) (keys []str
 
 // CatchUp gives the containers that Behind has listed the states that the history now has for them.
 func (s *Set) CatchUp(ctx context.Context, keys []string) error {
+	defer s.Settle(ctx)
 	all, err := s.instances()
 	if err != nil {
 		return err

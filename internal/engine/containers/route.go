@@ -147,6 +147,7 @@ func (s *Set) Environment(ctx context.Context, in, dir string) (out api.Environm
 	all, err := s.instances()
 	if dev := all[r.key()]; dev.ID != "" && dev.isRunning(ctx) {
 		out.State = api.Running
+		dev.noteShared(ctx)
 	}
 	return out, err
 }
@@ -192,6 +193,7 @@ func (s *Set) startOrCreate(ctx context.Context, r route, x api.Execution) (*ins
 		}
 		return s.create(ctx, r, x, instance{})
 	}
+	in.asked = x
 	err = in.start(ctx, x.Network)
 	if errors.Is(err, errStartOver) {
 		return s.create(ctx, r, x, in)

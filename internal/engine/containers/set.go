@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/snapfs-go/snapfs/container"
+	"github.com/snapfs-go/snapfs/internal/engine/containers/devcontainer"
 	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -28,6 +29,7 @@ type Workspace interface {
 	Mount(ctx context.Context, path string) error
 	Attached() bool
 	IsMount() bool
+	OnSwap(func(before, after snapshot.Entry))
 }
 
 // Sandbox is what a Set needs from the rest of its sandbox.
@@ -80,22 +82,45 @@ type instance struct {
 	Workspace string   `json:"workspace,omitempty"`
 	Folder    api.Text `json:"folder,omitempty"`
 	// Bound is the sandbox's path on the host, if that is bound into the container.
-	Bound api.Text `json:"bound,omitempty"`
+	// If Staged, it is the link in the stage.
+	Bound  api.Text `json:"bound,omitempty"`
+	Staged bool     `json:"staged,omitempty"`
 	// Copied is the tree that the workspace and its copy in the container last had in common.
 	Copied snapshot.Entry `json:"copied,omitzero"`
+
+	// The rest of what is stored is a devcontainer's.
+	Lifecycle *devcontainer.Lifecycle `json:"lifecycle,omitempty"`
+	// OwnFiles are the paths that decide what its start does on the host.
+	OwnFiles []api.Text `json:"own_files,omitempty"`
+	// StartedAt is the start of the main container for which the hooks have run.
+	StartedAt string `json:"started_at,omitempty"`
+	// Waiting has the ids of the services that are stopped, and are to run again.
+	Waiting []string `json:"waiting,omitempty"`
+	// Anchored says that the main container has anchors, and BoundFiles lists those of any service that are files.
+	Anchored   bool       `json:"anchored,omitempty"`
+	BoundFiles []api.Text `json:"bound_files,omitempty"`
 
 	set *Set
 	key string
 	// engine is nil until it has been reached, and c until connect has found the container.
 	engine *container.Engine
 	c      *container.Container
-	// seesMount says that the container was started since the sandbox was mounted.
+	// seesMount says that no container of the instance runs with an earlier mount of the sandbox.
 	seesMount bool
+	// anchors is nil until all of a devcontainer's containers have been started.
+	anchors *anchors
+	// initialized says that initializeCommand has run for the coming start.
+	initialized bool
+	// asked is what the last command asked for, and probed is startupFiles at the last probe.
+	asked  api.Execution
+	probed string
 }
 
 // NewSet returns the containers of a sandbox. It reads nothing yet.
 func (e *Engines) NewSet(rec *record.Handle, ws Workspace, sandbox Sandbox) *Set {
-	return &Set{engines: e, rec: rec, ws: ws, sandbox: sandbox}
+	s := &Set{engines: e, rec: rec, ws: ws, sandbox: sandbox}
+	ws.OnSwap(s.noteSwap)
+	return s
 }
 
 // file is where the instances are stored. A later sandbox of the same name has another.

@@ -60,6 +60,7 @@ func openFixture(t *testing.T, rec *record.Handle) *fixture {
 func (f *fixture) Present(ctx context.Context) (snapshot.Entry, error) { return f.Save(ctx) }
 func (f *fixture) Save(context.Context) (snapshot.Entry, error)        { return f.rec.State().Work, nil }
 func (f *fixture) Mount(context.Context, string) error                 { return errors.ErrUnsupported }
+func (f *fixture) OnSwap(func(_, _ snapshot.Entry))                    {}
 func (f *fixture) Attached() bool                                      { return true }
 func (f *fixture) IsMount() bool                                       { return false }
 

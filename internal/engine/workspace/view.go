@@ -27,6 +27,16 @@ type view struct {
 	mount atomic.Pointer[fusefs.Mounted]
 	// saveDue says that a timer is set to save the working tree.
 	saveDue atomic.Bool
+	// swapped may be nil.
+	swapped func(before, after snapshot.Entry)
+}
+
+// OnSwap names the function to call whenever a view has been moved from one tree to
+// another. It must be named before the workspace is used. Other kinds never call it.
+func (w *Workspace) OnSwap(swapped func(before, after snapshot.Entry)) {
+	if w.view != nil {
+		w.view.swapped = swapped
+	}
 }
 
 func newView(w *Workspace) *view {
@@ -91,10 +101,18 @@ func (v *view) detach(context.Context) error {
 }
 
 func (v *view) replace(_ context.Context, plan Plan) error {
-	swapped, err := v.swap(plan)
+	var before, after snapshot.Entry
+	swapped, err := v.swap(func(present snapshot.Entry) (record.Transition, error) {
+		t, err := plan(present)
+		before, after = present, t.Tree
+		return t, err
+	})
 	// This waits for the kernel, so it must come after the record's lock is released.
 	if swapped != nil {
 		swapped.Invalidate()
+		if v.swapped != nil {
+			v.swapped(before, after)
+		}
 	}
 	if err != nil {
 		return err

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -102,9 +103,7 @@ func candidates(top string, names []string) []string {
 	return files
 }
 
-// OwnFiles lists the paths that decide what starting the devcontainer does on
-// this machine. It fails for a malformed file, which the program would accept.
-func (t Tree) OwnFiles(c Config) ([]string, error) {
+func (t Tree) read(c Config) ([]byte, error) {
 	e, err := t.find(c.File)
 	if err != nil {
 		return nil, err
@@ -112,7 +111,37 @@ func (t Tree) OwnFiles(c Config) ([]string, error) {
 	if e.Type != snapshot.TypeFile || e.Size > maxConfig {
 		return nil, fmt.Errorf("%s is missing, or larger than 1 MiB", c.File)
 	}
-	data, err := t.Store.ReadFile(e)
+	return t.Store.ReadFile(e)
+}
+
+// LacksLockfile reports whether the devcontainer may have Features, and has no file that pins their versions.
+func (t Tree) LacksLockfile(c Config) (bool, error) {
+	data, err := t.read(c)
+	if err != nil {
+		return false, err
+	}
+	lockfile, err := t.find(strings.TrimSuffix(c.File, ".json") + "-lock.json")
+	return !lockfile.Exists() && bytes.Contains(data, []byte(`"features"`)), err
+}
+
+const folderVariable = "${localWorkspaceFolderBasename}"
+
+var namedAfterFolder = regexp.MustCompile(`[\w.-]*` + regexp.QuoteMeta(folderVariable) + `[\w.-]*`)
+
+// NamesAfterFolder lists the names that the devcontainer's file derives from its folder's.
+// A volume is named that way so that each copy of a project has its own.
+func (t Tree) NamesAfterFolder(c Config, folder string) (names []string, err error) {
+	data, err := t.read(c)
+	for _, name := range namedAfterFolder.FindAllString(string(data), -1) {
+		names = append(names, strings.ReplaceAll(name, folderVariable, folder))
+	}
+	return names, err
+}
+
+// OwnFiles lists the paths that decide what starting the devcontainer does on
+// this machine. It fails for a malformed file, which the program would accept.
+func (t Tree) OwnFiles(c Config) ([]string, error) {
+	data, err := t.read(c)
 	if err != nil {
 		return nil, err
 	}

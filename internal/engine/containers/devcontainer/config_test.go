@@ -52,8 +52,8 @@ func TestOwnFilesFollowsWhatTheConfigNames(t *testing.T) {
 }
 
 func TestEnvFillsInTheContainersVariables(t *testing.T) {
-	s := Started{remoteEnv: map[string]*string{"PATH": new("${containerEnv:PATH}:${containerEnv:NONE:/x}"), "UNSET": nil}}
-	if got := fmt.Sprint(s.Env([]string{"PATH=/bin"})); got != "[PATH=/bin:/x]" {
+	l := Lifecycle{RemoteEnv: map[string]*string{"PATH": new("${containerEnv:PATH}:${containerEnv:NONE:/x}"), "UNSET": nil}}
+	if got := fmt.Sprint(l.Env([]string{"PATH=/bin"}, nil)); got != "[PATH=/bin:/x]" {
 		t.Error(got)
 	}
 }

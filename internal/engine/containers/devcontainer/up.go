@@ -8,16 +8,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
-	"syscall"
-	"time"
 
+	"github.com/snapfs-go/snapfs/internal/engine/containers/gate"
 	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
@@ -30,14 +25,16 @@ const logLines = 60
 // Launch says how to start a devcontainer.
 type Launch struct {
 	Config
-	// Root is the real directory of the tree.
+	// Root is a path that leads to the tree's directory.
 	Root string
 	// Repository says that Root holds a git repository, and so is mounted whole.
 	Repository bool
 	// Label, as NAME=VALUE, marks the container, and Project names it for Compose.
 	Label, Project string
-	// SkipHooks leaves the commands of its life cycle out.
-	SkipHooks bool
+	// NoLockfile keeps the program from adding one, which would count as the sandbox's work.
+	NoLockfile bool
+	// Gate is where the program finds the engine.
+	Gate *gate.Gate
 	// Env is the program's environment.
 	Env []string
 }
@@ -47,7 +44,7 @@ type Started struct {
 	ID string
 	// User runs its commands, in Workspace, which stands for the config's folder.
 	User, Workspace string
-	remoteEnv       map[string]*string
+	Lifecycle       Lifecycle
 }
 
 // ImageMark is part of the names of the images that the program builds, unless
@@ -56,7 +53,8 @@ func (l Launch) ImageMark() string {
 	return fmt.Sprintf("%x", sha256.Sum256([]byte(filepath.Join(l.Root, l.Folder))))
 }
 
-// Up builds and starts the devcontainer. A failure holds the end of the log.
+// Up builds and starts the devcontainer, and runs initializeCommand but no other
+// hook. A failure holds the end of the log.
 func Up(ctx context.Context, l Launch) (Started, error) {
 	program := lookPath("devcontainer", l.Env)
 	if program == "" {
@@ -64,61 +62,39 @@ func Up(ctx context.Context, l Launch) (Started, error) {
 	}
 	args := []string{
 		"up", "--workspace-folder", filepath.Join(l.Root, l.Folder), "--config", filepath.Join(l.Root, l.File),
-		"--id-label", l.Label, "--include-merged-configuration",
+		"--id-label", l.Label, "--include-merged-configuration", "--skip-post-create",
 		// Otherwise it would mount a repository that lies around the sandbox.
 		fmt.Sprint("--mount-workspace-git-root=", l.Repository),
 	}
-	if l.SkipHooks {
-		args = append(args, "--skip-post-create")
+	if l.NoLockfile {
+		// A version that does not know the flag adds none.
+		const flag = "--no-lockfile"
+		if help, _ := hostCommand(ctx, l.Env, program, "up", "--help").Output(); bytes.Contains(help, []byte(flag)) {
+			args = append(args, flag)
+		}
 	}
 	if lookPath("docker", l.Env) == "" && lookPath("podman", l.Env) != "" {
 		args = append(args, "--docker-path", "podman")
 	}
 	var stdout, log bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
-	// Not in the sandbox: this process may serve it, and waits while the child enters.
-	cmd.Dir, cmd.Env = "/", append(slices.Clone(l.Env), "COMPOSE_PROJECT_NAME="+l.Project)
+	env := append(slices.Clone(l.Env), "COMPOSE_PROJECT_NAME="+l.Project, "DOCKER_HOST="+l.Gate.Host())
+	cmd := hostCommand(ctx, env, program, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &log
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
-	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	if ctx.Err() != nil {
 		return Started{}, ctx.Err()
 	}
 	var result struct {
 		Outcome, Description, Message, ContainerID, RemoteUser, RemoteWorkspaceFolder string
-		MergedConfiguration                                                           struct{ RemoteEnv map[string]*string }
+		MergedConfiguration                                                           Lifecycle
 	}
-	answer := bytes.TrimSpace(stdout.Bytes())
+	answer := bytes.TrimSpace([]byte(l.Gate.Unveil(stdout.String())))
 	malformed := json.Unmarshal(answer[bytes.LastIndexByte(answer, '\n')+1:], &result)
 	if result.Outcome != "success" {
 		why := cmp.Or(result.Description, result.Message, fmt.Sprint(cmp.Or(err, malformed)))
 		return Started{}, fmt.Errorf("%s%s", why, tail(log.String()))
 	}
-	return Started{result.ContainerID, result.RemoteUser, result.RemoteWorkspaceFolder, result.MergedConfiguration.RemoteEnv}, nil
-}
-
-// tail indents the end of a log, without the program's own stack traces.
-func tail(log string) string {
-	lines := slices.DeleteFunc(strings.Split(log, "\n"), func(line string) bool {
-		return strings.TrimSpace(line) == "" || strings.HasPrefix(line, "    at ")
-	})
-	return strings.Join(append([]string{""}, lines[max(len(lines)-logLines, 0):]...), "\n  ")
-}
-
-// Env returns the variables of remoteEnv, given the container's own.
-func (s Started) Env(containerEnv []string) (env []string) {
-	reference := regexp.MustCompile(`\$\{containerEnv:([^:}]+)(?::([^}]*))?\}`)
-	for _, name := range slices.Sorted(maps.Keys(s.remoteEnv)) {
-		if value := s.remoteEnv[name]; value != nil {
-			env = append(env, name+"="+reference.ReplaceAllStringFunc(*value, func(text string) string {
-				parts := reference.FindStringSubmatch(text)
-				return cmp.Or(environ.List(containerEnv).Get(parts[1]), parts[2])
-			}))
-		}
-	}
-	return env
+	return Started{result.ContainerID, result.RemoteUser, result.RemoteWorkspaceFolder, result.MergedConfiguration}, nil
 }
 
 func lookPath(name string, env []string) string {
