@@ -130,6 +130,8 @@ type Outcome struct {
 	Git []string
 	// Branch is set by a commit to a branch, unless there was no work for one.
 	Branch *Branch
+	// Plan is set by a dry run of a commit of files; see [CommitOptions].
+	Plan string
 }
 
 // Branch is a git branch on which a commit has landed the work.
@@ -146,7 +148,7 @@ func outcomeOf(in api.Outcome, err error) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	out := Outcome{Changes: convertAll(in.Changes, changeOf), Conflicts: conflictsOf(in.Conflicts)}
+	out := Outcome{Changes: convertAll(in.Changes, changeOf), Conflicts: conflictsOf(in.Conflicts), Plan: in.Plan}
 	if in.Checkpoint != nil {
 		out.Checkpoint = new(checkpointOf(*in.Checkpoint))
 	}
@@ -187,6 +189,14 @@ type CommitOptions struct {
 	// Hunks, unless nil, limits the commit to the hunks with these ids, and to Paths.
 	// A stale id is [ErrConflict], and an empty list [ErrInvalid].
 	Hunks []string
+	// Plan, unless empty, is that of a dry run with the same options. The commit then
+	// makes just the change that was shown, or fails with [ErrConflict].
+	Plan string
+	// Check, unless empty, is a script for sh that must pass first, in a throw-away copy
+	// of the merged result. Otherwise the error is [ErrCheckFailed], or [ErrConflict] if
+	// the source has changed meanwhile. CheckOptions say how it runs.
+	Check        string
+	CheckOptions RunOptions
 }
 
 // Commit merges the sandbox's changes into the source: all of them or none.
@@ -200,6 +210,10 @@ func (s *Sandbox) Commit(ctx context.Context, opts CommitOptions) (Outcome, erro
 			opts.Environ = os.Environ()
 		}
 		req.Branch, req.Environ = new(api.Text(opts.Branch)), rawtext.List(opts.Environ)
+	}
+	req.Plan = opts.Plan
+	if opts.Check != "" {
+		return outcomeOf(s.commitIfPasses(ctx, req, opts))
 	}
 	return outcomeOf(s.store.engine.Commit(ctx, req))
 }

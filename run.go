@@ -77,8 +77,8 @@ type Result struct {
 // whatever the outcome. A command that fails is no error: see ExitCode. Ending
 // ctx ends all of its processes; the step is then returned with ctx's error.
 func (s *Sandbox) Run(ctx context.Context, command []string, opts RunOptions) (Result, error) {
-	if opts.Dir != "" && !filepath.IsLocal(opts.Dir) {
-		return Result{}, api.Errorf(api.ErrInvalid, "cannot run in %s: it must be a directory of the sandbox, relative to its root", phrase.Quote(opts.Dir))
+	if err := checkDir(opts.Dir); err != nil {
+		return Result{}, err
 	}
 	runner, dir, err := s.amongLinked(ctx, opts)
 	if err != nil {
@@ -88,31 +88,56 @@ func (s *Sandbox) Run(ctx context.Context, command []string, opts RunOptions) (R
 		opts.In, opts.Dir, opts.Linked = string(routing.Devcontainer), dir, nil
 		return runner.Run(ctx, command, opts)
 	}
-	s.store.running.RLock()
-	defer s.store.running.RUnlock()
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(s.store.life, cancel)()
-	result, err := s.run(ctx, command, dir, opts)
-	if err != nil && s.store.life.Err() != nil {
-		err = api.Errorf(api.ErrClosed, "the store was closed: %w", err)
-	}
+	var result Result
+	err = s.store.whileOpen(ctx, func(ctx context.Context) (err error) {
+		result, err = s.run(ctx, command, dir, opts)
+		return err
+	})
 	return result, err
 }
 
-func (s *Sandbox) run(ctx context.Context, command []string, dir string, opts RunOptions) (Result, error) {
+func checkDir(dir string) error {
+	if dir == "" || filepath.IsLocal(dir) {
+		return nil
+	}
+	return api.Errorf(api.ErrInvalid, "cannot run in %s: it must be a directory of the sandbox, relative to its root", phrase.Quote(dir))
+}
+
+// whileOpen calls run, whose commands the closing of the store ends and waits for.
+func (s *Store) whileOpen(ctx context.Context, run func(context.Context) error) error {
+	s.running.RLock()
+	defer s.running.RUnlock()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.life, cancel)()
+	err := run(ctx)
+	if err != nil && s.life.Err() != nil {
+		return api.Errorf(api.ErrClosed, "the store was closed: %w", err)
+	}
+	return err
+}
+
+func (s *Sandbox) request(ctx context.Context, command []string, dir string, opts RunOptions) (toolrun.Request, error) {
 	info, err := s.store.engine.Locate(ctx, s.target)
 	if err != nil {
-		return Result{}, err
+		return toolrun.Request{}, err
 	}
 	begin := s.begin(opts.StepOptions)
 	begin.Cwd, begin.Command = api.Text(filepath.Join(string(info.Path), dir)), rawtext.List(command)
-	ran, err := toolrun.Run(ctx, s.store.engine, toolrun.Request{
+	return toolrun.Request{
 		Step: begin, Store: s.store.Dir(), Env: os.Environ(), Set: opts.Env,
 		Execution: api.Execution{In: opts.In, Network: opts.Network, TrustDevcontainer: opts.TrustDevcontainer},
 		Stdin:     opts.Stdin, Stdout: opts.Stdout, Stderr: opts.Stderr, Timeout: opts.Timeout,
 		RollbackOnFailure: opts.RollbackOnFailure, NoRemap: opts.NoRemap, Confine: opts.Confine, AllowWrite: opts.AllowWrite,
-	})
+	}, nil
+}
+
+func (s *Sandbox) run(ctx context.Context, command []string, dir string, opts RunOptions) (Result, error) {
+	req, err := s.request(ctx, command, dir, opts)
+	if err != nil {
+		return Result{}, err
+	}
+	ran, err := toolrun.Run(ctx, s.store.engine, req)
 	if ran.Checkpoint == nil {
 		return Result{}, err
 	}

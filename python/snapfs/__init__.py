@@ -28,6 +28,7 @@ from ._hunks import Hunk
 from ._notes import Attempt, Comment, Marks
 from ._remote import Remote, RemoteSandbox, Transfer
 from ._sandbox import Sandbox, create_sandbox
+from ._trials import BlamedLine, TrialResult
 from ._types import (
     Branch,
     Change,
@@ -42,6 +43,7 @@ from ._types import (
 
 __all__ = [
     "Attempt",
+    "BlamedLine",
     "Branch",
     "BusyError",
     "Change",
@@ -69,6 +71,7 @@ __all__ = [
     "SnapfsError",
     "Step",
     "Transfer",
+    "TrialResult",
     "Turn",
     "UnavailableError",
     "UnsupportedError",

@@ -15,6 +15,7 @@ from ._client import Client, read_line
 from ._errors import InvalidError, NotFoundError, SnapfsError
 from ._hunks import Hunk, hunk_ids, parse_hunks
 from ._notes import Attempt, Comment, Marks, parse_attempt, parse_comment
+from ._trials import BlamedLine, Trial, TrialResult, commit_flags, parse_blame
 from ._types import (
     Change,
     Checkpoint,
@@ -53,6 +54,10 @@ def _several(values: Sequence[StrPath]) -> list[str]:
     if isinstance(values, str):
         raise TypeError(f"give a list of strings, not the string {values!r}")
     return [os.fspath(value) for value in values]
+
+
+def _argv(command: str | Sequence[StrPath]) -> list[str]:
+    return ["sh", "-c", command] if isinstance(command, str) else _several(command)
 
 
 class Sandbox:
@@ -235,12 +240,18 @@ class Sandbox:
         force: bool = False,
         branch: str | None = None,
         message: str = "",
+        plan: str | None = None,
+        check: str | None = None,
+        timeout: float | None = None,
     ) -> Outcome:
         """Merge the changes into the source: all, or with ConflictError none.
 
         paths and hunks choose some of them. A stale hunk is a ConflictError too.
         With a branch they land as that git branch, by this process's git identity,
         and the source's files, HEAD and index stay as they are.
+        With the plan of a dry run, just that change lands, or it is a ConflictError.
+        check is a script for sh that must pass first, within timeout seconds, in a
+        throw-away copy of the merged result.
         """
         request: Json = {"paths": _texts(paths), "dry_run": dry_run, "force": force}
         request.update(hunk_ids(hunks))
@@ -249,7 +260,15 @@ class Sandbox:
             request["environ"] = [to_text(f"{k}={v}") for k, v in os.environ.items()]
         if message:
             request["message"] = to_text(message)
-        return parse_outcome(self._call("commit", **request))
+        if plan == "":
+            raise InvalidError("the plan is empty; only a dry run gives one")
+        if plan is not None:
+            request["plan"] = plan
+        if check is None:
+            return parse_outcome(self._call("commit", **request))
+        trial = Trial(self._client, self.id, "", None, timeout)
+        flags = [f"--check={check}", *commit_flags(request)]
+        return parse_outcome(trial.ask("commit", *flags))
 
     def update(self) -> Outcome:
         """Merge the source's newer changes in. Conflicts are in the outcome."""
@@ -292,6 +311,44 @@ class Sandbox:
     def log(self, *paths: StrPath) -> list[Checkpoint]:
         """Return the history, oldest first, or the part that changed paths."""
         return [parse_checkpoint(c) for c in self._call("log", paths=_texts(paths))]
+
+    def blame(self, path: StrPath, rev: Rev | None = None) -> list[BlamedLine]:
+        """Return each line of a file with the checkpoint that last changed it."""
+        return parse_blame(self._call("blame", path=to_text(path), rev=rev_text(rev)))
+
+    def run_at(
+        self,
+        rev: Rev,
+        command: str | Sequence[StrPath],
+        *,
+        environment: str = "",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> TrialResult:
+        """Run a command in a throw-away copy of a revision, and record nothing."""
+        trial = Trial(self._client, self.id, environment, env, timeout)
+        return trial.run_at(rev_text(rev), _argv(command))
+
+    def bisect(
+        self,
+        command: str | Sequence[StrPath],
+        *,
+        good: Rev = 0,
+        bad: Rev | None = None,
+        environment: str = "",
+        env: Mapping[str, str] | None = None,
+        timeout: float | None = None,
+    ) -> Checkpoint:
+        """Return the first checkpoint after good at which a command fails.
+
+        Each run is as with run_at, and the status 125 skips a checkpoint. If the
+        runs single out none up to bad (the present state), that raises.
+        """
+        flags = [f"--good={rev_text(good)}"]
+        if bad is not None:
+            flags.append(f"--bad={rev_text(bad)}")
+        trial = Trial(self._client, self.id, environment, env, timeout)
+        return parse_checkpoint(trial.ask("bisect", *flags, "--", *_argv(command)))
 
     def turns(self) -> list[Turn]:
         """Return the turns that agents' hooks have recorded, oldest first."""
@@ -393,7 +450,7 @@ class Sandbox:
         flags += ["--no-remap"] * no_remap + ["--confine"] * confine
         if timeout is not None:
             flags.append(f"--timeout={timeout:f}s")
-        argv = ["sh", "-c", command] if isinstance(command, str) else _several(command)
+        argv = _argv(command)
         directory = self._directory(cwd)
         with tempfile.NamedTemporaryFile(prefix="snapfs-step-") as result:
             flags.append(f"--result={result.name}")

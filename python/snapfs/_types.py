@@ -123,6 +123,8 @@ class Outcome:
     git: tuple[str, ...] = ()
     """The changes to the repository at the root, such as "1 commit on main"."""
     branch: Branch | None = None
+    plan: str = ""
+    """The token of a commit's dry run."""
 
 
 @dataclass(frozen=True)
@@ -234,4 +236,5 @@ def parse_outcome(data: Json) -> Outcome:
         if fold["path"] == ".git/"
         for event in fold.get("events", ())
     )
-    return Outcome(checkpoint, parse_changes(data), parse_conflicts(data), git, branch)
+    changes, conflicts = parse_changes(data), parse_conflicts(data)
+    return Outcome(checkpoint, changes, conflicts, git, branch, data.get("plan", ""))
