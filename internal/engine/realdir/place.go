@@ -112,6 +112,9 @@ func namesIn(dir string) ([]string, error) {
 
 // holdsSandbox reports whether dir is a mount of a kind that sandboxes use.
 func holdsSandbox(dir string) bool {
+	if !mounttab.MayBePoint(dir) {
+		return false
+	}
 	table, _ := mounttab.Own() // Where there is no mount table, snapfs mounts nothing.
 	return slices.ContainsFunc(table, func(m mounttab.Mount) bool {
 		return m.Point == dir && (m.Type == mounttab.Snapfs || m.Type == "overlay" || m.Type == "fuse.fuse-overlayfs")

@@ -77,6 +77,9 @@ func (c Client) converse(ctx context.Context, conn *net.UnixConn, req request) e
 	in := bufio.NewReader(watched)
 	// A refusal can come before the request is out, so the reply is read in any case.
 	_, sendErr := watched.Write(req.encode())
+	// Package json takes a tenth of a short command's time to learn the result's type.
+	// This has it do so while the owner works.
+	_, _ = json.Marshal(req.result)
 	status, err := readHeader(in)
 	switch {
 	case status == "503":
