@@ -262,6 +262,9 @@ func treeChanged(trees *snapshot.Store, base, e snapshot.Entry) (bool, error) {
 	if !base.Same(e) || !e.IsDir() {
 		return !base.Same(e), nil
 	}
+	if same, err := alike(trees, base, e); err != nil || same {
+		return false, err
+	}
 	err := trees.DiffDir(base, e, func(a, b snapshot.Entry) error {
 		changed, err := treeChanged(trees, a, b)
 		if changed {

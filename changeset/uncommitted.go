@@ -19,7 +19,10 @@ func Uncommitted(ctx context.Context, trees *snapshot.Store, base, sandbox snaps
 		if !a.Visible() {
 			a = snapshot.Entry{}
 		}
-		if err := ctx.Err(); err != nil || sameThroughout(a, b) || b.Type == snapshot.TypeOpaque {
+		if err := ctx.Err(); err != nil || b.Type == snapshot.TypeOpaque {
+			return err
+		}
+		if same, err := alike(trees, a, b); err != nil || same {
 			return err
 		}
 		if !a.Exists() {
