@@ -6,6 +6,7 @@ import "testing"
 func TestNotesAreSafeInAStoreThatTheReleaseOpensAgain(t *testing.T) {
 	t.Parallel()
 	released, today := worlds(t)
+	released, today = released.In(today.Source), today.In(today.Source)
 	released.Sh(`
 		echo old >f
 		snapfs mount . --name box

@@ -67,6 +67,7 @@ func TestTranscriptInTheREADME(t *testing.T) {
 func TestShellExamples(t *testing.T) {
 	t.Parallel()
 	testenv.Program(t, "curl", "curl")
+	testenv.Program(t, "python3", "python3")
 	for _, page := range []string{"docs/guide.md", "docs/choosing.md", "docs/http-api.md"} {
 		for i, script := range blocks(t, page, "sh") {
 			t.Run(fmt.Sprint(filepath.Base(page), "#", i+1), func(t *testing.T) {
