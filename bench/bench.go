@@ -53,18 +53,20 @@ type Effort struct {
 	Checkpoints int
 	// Commits is the length of a replayed history. A generated one is five times as long.
 	Commits int
+	// Many is the number of files in a very large tree.
+	Many int
 	// Idle is how long a daemon rests before its memory is read.
 	Idle time.Duration
 }
 
 // Quick is a run of about a minute.
 func Quick() Effort {
-	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Checkpoints: 2000, Commits: 100, Idle: 3 * time.Second}
+	return Effort{Rounds: 30, Least: 1, Share: time.Second, Files: 3000, Large: 128 << 20, Checkpoints: 2000, Commits: 100, Many: 100_000, Idle: 3 * time.Second}
 }
 
 // Full is the run for which the targets are set.
 func Full() Effort {
-	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Checkpoints: 10000, Commits: 1000, Idle: 5 * time.Second}
+	return Effort{Everything: true, Rounds: 100, Least: 3, Share: 6 * time.Second, Files: 11000, Large: 1 << 30, Checkpoints: 10000, Commits: 1000, Many: 1_000_000, Idle: 5 * time.Second}
 }
 
 // row is a group of measurements that share their set-up.
@@ -96,6 +98,8 @@ func allRows() []row {
 		{name: "packed", about: "the packs after the first mount and gc", run: (*lab).packed, slow: true},
 		{name: "replay", about: "a checkpoint for each commit of a repository, after gc", run: (*lab).replay, slow: true},
 		{name: "insertions", about: "a checkpoint for each insertion in one file, after gc", run: (*lab).insertions, slow: true},
+		{name: "sqlite", about: "1,000 transactions of SQLite", run: (*lab).sqlite, slow: true},
+		{name: "million", about: "the daemon's memory through find and gc on very many files", run: (*lab).million, slow: true},
 		{name: "huge", about: "mounting 250,000 files and 3 GB of ignored ones", run: (*lab).huge, slow: true},
 	}
 }

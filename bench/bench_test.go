@@ -30,7 +30,7 @@ func must(tb testing.TB, err error) {
 func tiny(w *clitest.World, rows ...string) Options {
 	return Options{
 		Program: w.Sh("command -v snapfs"), Scratch: w.Outside, Rows: rows,
-		Effort: Effort{Rounds: 1, Least: 1, Files: 20, Large: chunkSize, Checkpoints: blameEvery + 2},
+		Effort: Effort{Rounds: 1, Least: 1, Files: 20, Many: 250, Large: chunkSize, Checkpoints: blameEvery + 2},
 	}
 }
 
@@ -48,14 +48,14 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		w := clitest.New(t)
 		must(t, generate(t.Context(), w.Source, 20, 100))
 		w.Sh(`cd "$P"; ln -s nowhere link; echo 'file10*' >.gitignore; echo 'gitdir: /nowhere' >.git; mkfifo pipe; cp -a "$P" "$WORK/before"`)
-		opts := tiny(w, "history", "linked", "mount", "memory", "large", "read", "write", "hook", "container", "blame")
+		opts := tiny(w, "history", "linked", "million", "mount", "memory", "large", "read", "write", "hook", "container", "blame")
 		opts.Project = w.Source
 		found, err := Run(t.Context(), opts)
 		must(t, err)
 		wantEmpty(t, w)
 		must(t, disktest.Compare(filepath.Join(w.Root, "before"), w.Source, disktest.Times))
 
-		for _, key := range []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}} {
+		for _, key := range []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}} {
 			if result := found.find(key); result == nil || result.P50 <= 0 {
 				t.Errorf("no figure for %v", key)
 			}
@@ -68,7 +68,7 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		}
 		var table bytes.Buffer
 		must(t, found.WriteTable(&table))
-		for _, text := range []string{"15 times faster than shadow git", "no container engine is named"} {
+		for _, text := range []string{"22 times faster than shadow git", "no container engine is named"} {
 			if !strings.Contains(table.String(), text) {
 				t.Errorf("the table lacks %q:\n%s", text, &table)
 			}
@@ -152,14 +152,14 @@ func TestVerdictsComeFromMedians(t *testing.T) {
 	var r Report
 	for _, seconds := range []float64{9, 1, 2} {
 		r.add(Key{workCheckpoint, bySnapfs, Whole}, unitSeconds, seconds)
-		r.add(Key{workCheckpoint, byGit, Whole}, unitSeconds, 32)
+		r.add(Key{workCheckpoint, byGit, Whole}, unitSeconds, 48)
 		r.add(Key{workCheckpoint, byBtrfs, Whole}, unitSeconds, 3)
 	}
 	r.conclude()
 	if ours := r.Results[0]; ours.P50 != 2 || ours.P99 != 9 {
 		t.Errorf("got %+v", ours)
 	}
-	if v := r.Targets; len(v) != 2 || v[0].Measured != 16 || !v[0].Met || v[1].Measured != 1.5 || v[1].Met {
+	if v := r.Targets; len(v) != 2 || v[0].Measured != 24 || !v[0].Met || v[1].Measured != 1.5 || v[1].Met {
 		t.Errorf("got %+v", v)
 	}
 }

@@ -121,8 +121,8 @@ func (l *lab) memory(ctx context.Context) error {
 
 // idleMemory lets the daemon rest, and returns its resident size.
 func (l *lab) idleMemory(ctx context.Context, s store) (float64, error) {
-	var owner api.Owner
-	if err := s.decode(ctx, &owner, "daemon", "status"); err != nil {
+	pid, err := s.daemonPID(ctx)
+	if err != nil {
 		return 0, err
 	}
 	select {
@@ -130,7 +130,18 @@ func (l *lab) idleMemory(ctx context.Context, s store) (float64, error) {
 	case <-ctx.Done():
 		return 0, ctx.Err()
 	}
-	kib, err := strconv.ParseFloat(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", owner.PID), "VmRSS"), " kB"), 64)
+	return memoryOf(pid, "VmRSS")
+}
+
+func (s store) daemonPID(ctx context.Context) (int, error) {
+	var owner api.Owner
+	err := s.decode(ctx, &owner, "daemon", "status")
+	return owner.PID, err
+}
+
+// memoryOf returns one of the sizes in a process's status, in bytes.
+func memoryOf(pid int, field string) (float64, error) {
+	kib, err := strconv.ParseFloat(strings.TrimSuffix(procField(fmt.Sprintf("/proc/%d/status", pid), field), " kB"), 64)
 	if err != nil {
 		return 0, fmt.Errorf("cannot read the daemon's resident size: %w", err)
 	}

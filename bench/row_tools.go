@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
+	"strings"
 )
 
 // goBuild compiles a package and all that it imports, from a GOROOT in the mount.
@@ -67,6 +69,33 @@ func (l *lab) npmInstall(ctx context.Context) error {
 		install := l.in(dir).job(ctx, "npm", "install", "--offline", "--no-audit", "--no-fund", "--no-update-notifier", "--no-package-lock", "--cache", l.path("cache"))
 		return steps(l.timing(workNpm, name, install),
 			func() error { return os.RemoveAll(filepath.Join(dir, "node_modules")) })
+	})
+}
+
+// sqlite commits one row at a time, with SQLite's own journal and syncs.
+func (l *lab) sqlite(ctx context.Context) error {
+	if err := need("sqlite3"); err != nil {
+		return err
+	}
+	empty, err := l.dir("empty")
+	if err != nil {
+		return err
+	}
+	const transactions = 1000
+	script := "create table log(id integer primary key, line text);\n" +
+		strings.Repeat("insert into log(line) values(hex(randomblob(40)));\n", transactions) +
+		"select count(*) from log;\n"
+	return l.onEach(ctx, empty, filesystems(), func(name, dir string) error {
+		sh := l.in(dir)
+		sh.stdin = script
+		commit := func() error {
+			rows, err := sh.output(ctx, "sqlite3", "-bail", "-init", os.DevNull, "db")
+			if err == nil && rows != strconv.Itoa(transactions) {
+				return fmt.Errorf("the table has %q rows, not %d", rows, transactions)
+			}
+			return err
+		}
+		return steps(l.timing(workSQLite, name, commit), func() error { return os.Remove(filepath.Join(dir, "db")) })
 	})
 }
 

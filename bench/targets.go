@@ -51,6 +51,8 @@ const (
 	workRemove     = "rm -rf"
 	workAppends    = "10,000 tiny appends"
 	workBuild      = "go build"
+	workSQLite     = "1,000 SQLite transactions"
+	workMillion    = "daemon's peak through find and gc"
 	workNpm        = "npm install"
 	workHook       = "hook after a tool, in place"
 	workContainer  = "container step"
@@ -96,10 +98,10 @@ func (r *Report) judge() []Verdict {
 		}
 	}
 
-	faster(workCheckpoint, Whole, 15, byGit)
+	faster(workCheckpoint, Whole, 22, byGit)
 	faster(workCheckpoint, Tenfold, 75, byGit)
 	faster(workCheckpoint, Whole, 2, byBtrfs)
-	atMost(workLinked, 4, byAppend)
+	atMost(workLinked, 5, byAppend)
 	faster(workRestore, Whole, 12, byGit)
 	for _, work := range []string{workCheckpoint, workRestore, workDiff, workFork} {
 		ratio(title(work, Tenfold), "at most 1.3 times its own time", Key{work, bySnapfs, Tenfold}, Key{work, bySnapfs, Whole}, func(x float64) bool { return x <= 1.3 })
@@ -119,6 +121,10 @@ func (r *Report) judge() []Verdict {
 	for _, work := range []string{workGrep + first, workWalk + first, workStatus + first, workUntar, workRemove, workRandom + written} {
 		faster(work, Whole, 1, byFuseOverlay)
 	}
+	atMost(workUntar, 3.5, byDisk)
+	atMost(workSQLite, 2, byDisk)
+	atMost(workText+written, 2, byDisk)
+	under(workMillion, 560<<20)
 	atMost(workBuild, 1.2, byDisk)
 	atMost(workStoreSize, 1.15, byRestic)
 	atMost(workPacked, 1, byRestic)

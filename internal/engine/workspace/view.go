@@ -45,6 +45,7 @@ func newView(w *Workspace) *view {
 	v.fs = fusefs.NewView(rec.Trees, rec.State().Work, fusefs.Options{
 		Budget: w.env.Budget, NewIno: rec.NewIno, Pin: rec.Store.Pin, StatDir: rec.Dir,
 		Sync: v.sync, Dirtied: v.saveSoon, Admit: v.admit, Owner: v.owner,
+		CompressedLater: func() bool { return rec.Store.Format() > 1 },
 	})
 	return v
 }
