@@ -25,8 +25,7 @@ it made. It takes about a minute, and longer on a large project.
 
 The rows are history, linked, start, mount, memory, large, read, write, hook and
 container; and, when named or with --full, build, npm, sqlite, million,
-packed, replay,
-insertions, blame and huge.`,
+packed, replay, insertions, blame and huge.`,
 		Example: `  snapfs bench
   snapfs bench ~/shop --rows history,read --out /tmp/figures
   snapfs bench "$(go env GOROOT)/src" --full`,
