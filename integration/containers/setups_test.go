@@ -62,11 +62,14 @@ var coreCases = cases{
 
 func TestSetUps(t *testing.T) {
 	long := os.Getenv(dockertest.CurrentVar) != ""
-	all := maps.Clone(layerCases)
-	if long {
-		maps.Copy(all, coreCases)
-	}
 	for _, s := range setUps {
+		all := maps.Clone(layerCases)
+		if long {
+			maps.Copy(all, coreCases)
+		}
+		if s.podman && s.rootless {
+			all["own namespace"] = ownNamespaceIsAskedOfTheEngine
+		}
 		if s.always || long {
 			t.Run(s.name, func(t *testing.T) { s.run(t, all) })
 		}
@@ -180,4 +183,11 @@ func readerComesAndGoes(w *world) {
 	w.prints("snapfs diff 1 2 --name-status 2>&1", "M\t/etc/motd")
 	w.World = w.In(w.Root)
 	w.prints("snapfs rm --force -s p; " + containers + "; docker images --format '{{.Repository}}' | grep " + store + " || true")
+}
+
+// A reader would see other owners than this container does.
+func ownNamespaceIsAskedOfTheEngine(w *world) {
+	w.Sh("podman --url $DOCKER_HOST run -d --init --network none --userns keep-id:uid=1000,gid=1000 --user 0 --name kept $IMAGE sleep 3600")
+	w.fails(0, "snapfs mount container:kept && snapfs run -s kept -- sh -c 'echo one >/etc/motd; rm -r /home/dev'", "user namespace of its own")
+	w.prints("snapfs undo -s kept >/dev/null; docker exec kept stat -c %u /etc/motd /home/dev", "0", "1000")
 }

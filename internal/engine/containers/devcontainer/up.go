@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 
@@ -56,7 +55,7 @@ func (l Launch) ImageMark() string {
 // Up builds and starts the devcontainer, and runs initializeCommand but no other
 // hook. A failure holds the end of the log.
 func Up(ctx context.Context, l Launch) (Started, error) {
-	program := lookPath("devcontainer", l.Env)
+	program := environ.List(l.Env).LookPath("devcontainer")
 	if program == "" {
 		return Started{}, ErrNoProgram
 	}
@@ -73,7 +72,7 @@ func Up(ctx context.Context, l Launch) (Started, error) {
 			args = append(args, flag)
 		}
 	}
-	if lookPath("docker", l.Env) == "" && lookPath("podman", l.Env) != "" {
+	if env := environ.List(l.Env); env.LookPath("docker") == "" && env.LookPath("podman") != "" {
 		args = append(args, "--docker-path", "podman")
 	}
 	var stdout, log bytes.Buffer
@@ -95,14 +94,4 @@ func Up(ctx context.Context, l Launch) (Started, error) {
 		return Started{}, fmt.Errorf("%s%s", why, tail(log.String()))
 	}
 	return Started{result.ContainerID, result.RemoteUser, result.RemoteWorkspaceFolder, result.MergedConfiguration}, nil
-}
-
-func lookPath(name string, env []string) string {
-	for _, dir := range filepath.SplitList(environ.List(env).Get("PATH")) {
-		program := filepath.Join(dir, name)
-		if info, err := os.Stat(program); err == nil && filepath.IsAbs(dir) && !info.IsDir() && info.Mode()&0o111 != 0 {
-			return program
-		}
-	}
-	return ""
 }
