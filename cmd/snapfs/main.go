@@ -60,6 +60,7 @@ func commands() []entry {
 		{"write", groupHistory, writeCommand},
 		{"export", groupHistory, exportCommand},
 
+		{"review", groupSource, reviewCommand},
 		{"commit", groupSource, commitCommand},
 		{"update", groupSource, updateCommand},
 

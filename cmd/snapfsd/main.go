@@ -24,7 +24,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), startCommand(), mcpCommand(), doctorCommand(), benchCommand())
+	root.AddCommand(serveCommand(), startCommand(), mcpCommand(), reviewCommand(), doctorCommand(), benchCommand())
 	if cmd, err := root.ExecuteC(); err != nil {
 		console := term.Console{Stream: term.Open(os.Stderr)}
 		console.Error(err)
