@@ -70,7 +70,7 @@ func (s *Store) Collect(ctx context.Context, roots Roots) (Collected, error) {
 }
 
 // Tidy is a cheaper Collect, for when nobody asked: it rewrites a large pack
-// only if a quarter of it is garbage, and of compaction does only the deltas.
+// only if a quarter of it is garbage, and compresses only what was stored raw, quickly.
 func (s *Store) Tidy(ctx context.Context, roots Roots) (Collected, error) {
 	return s.collect(ctx, roots, tidyShare)
 }

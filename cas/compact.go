@@ -16,6 +16,9 @@ const compactedFile = "compacted"
 // maxChain bounds the deltas that one read goes through, and so its time.
 const maxChain = 16
 
+// smallestDelta is about the least that a delta takes, with its link in the index.
+const smallestDelta = headerSize + 32 + entrySize + 32
+
 // recentBudget is the memory for the objects that a compaction read last.
 const recentBudget = 8 << 20
 
@@ -31,11 +34,13 @@ type Compactor struct {
 	ctx     context.Context
 	gc      *collection
 	encoder *denseEncoder
-	// thorough has whole objects compressed again.
+	// thorough has all whole objects compressed again, and not just the raw ones.
 	thorough bool
 	// compacted is the number in compactedFile.
 	compacted uint64
-	decided   Marks
+	// decided has the objects that were named, and present those named to Whole.
+	// renewed has those that count as new because their successor is.
+	decided, present, renewed Marks
 	// heights has, for each base, the length of the longest chain that rests on it.
 	heights map[Hash]int
 	// recent holds plain bytes, since each version is soon the base of the next.
@@ -83,6 +88,7 @@ func (s *Store) newCompactor(ctx context.Context, gc *collection) (*Compactor, e
 	}
 	c.encoder, _ = denseEncoders.Get().(*denseEncoder)
 	c.decided.over(s.sealedPacks())
+	c.present.over(s.sealedPacks())
 	// Without a readable file the number is zero, and every pack is looked at.
 	text, _ := readFile(s.fs, s.path(compactedFile), 32)
 	if n, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil && n <= gc.open {
@@ -109,19 +115,33 @@ func (c *Compactor) noteHeights(h Hash) {
 func (c *Compactor) decide(h Hash) bool { return c.gc.marked.has(h) && c.decided.Add(h) }
 
 // isNew reports whether no earlier compaction has seen that copy.
-func (c *Compactor) isNew(st step) bool { return st.at.pack.id.seq >= c.compacted }
+func (c *Compactor) isNew(st step) bool {
+	return st.at.pack.id.seq >= c.compacted || c.renewed.has(st.hash)
+}
 
 // Whole has h stored so that reading it needs no other object.
 func (c *Compactor) Whole(h Hash) error {
 	if !c.decide(h) {
 		return c.ctx.Err()
 	}
+	c.present.Add(h)
 	return c.storeWhole(h)
 }
 
 // Delta has an object stored as its difference from a newer version, if that
 // saves room. It reports whether this call was the first to name older.
 func (c *Compactor) Delta(older, newer Hash) (first bool, err error) {
+	return c.delta(older, newer, false)
+}
+
+// GuardedDelta is Delta for an object through which many others are found, such as
+// a directory. It limits what one damaged record can take with it: older does not
+// rest on an object that was named to Whole, and each long chain starts whole.
+func (c *Compactor) GuardedDelta(older, newer Hash) (first bool, err error) {
+	return c.delta(older, newer, true)
+}
+
+func (c *Compactor) delta(older, newer Hash, guarded bool) (first bool, err error) {
 	if !c.decide(older) {
 		return false, c.ctx.Err()
 	}
@@ -130,24 +150,29 @@ func (c *Compactor) Delta(older, newer Hash) (first bool, err error) {
 			return true, err
 		}
 	}
-	if c.staysDelta(older) {
+	if c.staysDelta(older, guarded) {
 		return true, c.ctx.Err()
 	}
-	if stored, err := c.storeDelta(older, newer); stored || err != nil {
+	if stored, err := c.storeDelta(older, newer, guarded); stored || err != nil {
 		return true, err
 	}
 	return true, c.storeWhole(older)
 }
 
-// staysDelta reports whether h is a delta whose base is needed in its own right.
-func (c *Compactor) staysDelta(h Hash) bool {
+// staysDelta reports whether h is a delta whose base is needed in its own right,
+// and may still be its base.
+func (c *Compactor) staysDelta(h Hash, guarded bool) bool {
 	steps, _ := c.store.chain(h)
-	return len(steps) > 1 && c.gc.marked.has(steps[1].hash)
+	if len(steps) < 2 {
+		return false
+	}
+	base := steps[1].hash
+	return c.gc.marked.has(base) && (!guarded || !c.present.has(base))
 }
 
 // settle decides on an object of which no newer version is known.
 func (c *Compactor) settle(h Hash) error {
-	if c.staysDelta(h) {
+	if c.staysDelta(h, false) {
 		return c.ctx.Err()
 	}
 	return c.storeWhole(h)
@@ -181,7 +206,12 @@ func (c *Compactor) storeWhole(h Hash) error {
 	if !ok {
 		return c.ctx.Err()
 	}
-	r := c.encoder.dense(h, plain)
+	var r record
+	if c.thorough {
+		r = c.encoder.dense(h, plain)
+	} else {
+		r = c.encoder.reader.codec.encode(h, plain, true)
+	}
 	// A gain of under a hundredth is not worth rewriting a pack for.
 	if !isDelta && r.total()*100 > int64(old.size)*99 {
 		return c.ctx.Err()
@@ -191,16 +221,21 @@ func (c *Compactor) storeWhole(h Hash) error {
 
 // mayShrink reports whether compressing a whole copy again is worth a try.
 func (c *Compactor) mayShrink(st step) bool {
-	if !c.thorough || !c.isNew(st) || st.at.size < headerSize+minCompress {
+	// Small objects alone would seldom make a pack wasteful enough for Tidy to rewrite.
+	const smallestForTidy = 4 << 10
+	if !c.isNew(st) || st.at.size < headerSize+minCompress || !c.thorough && st.at.size < smallestForTidy {
 		return false
 	}
 	var b [headerSize]byte
-	_, err := st.at.pack.file.ReadAt(b[:], int64(st.at.off))
-	return err != nil || headerFields(b[:]).kind != kindDense
+	if _, err := st.at.pack.file.ReadAt(b[:], int64(st.at.off)); err != nil {
+		return false
+	}
+	k := headerFields(b[:]).kind
+	return k == kindRaw || k == kindZstd && c.thorough
 }
 
 // storeDelta reports whether it stored older as a delta.
-func (c *Compactor) storeDelta(older, newer Hash) (bool, error) {
+func (c *Compactor) storeDelta(older, newer Hash, guarded bool) (bool, error) {
 	own, _ := c.store.chain(older)
 	bases, _ := c.store.chain(newer)
 	if len(own) == 0 || len(bases) == 0 || !c.gc.marked.has(newer) {
@@ -210,10 +245,18 @@ func (c *Compactor) storeDelta(older, newer Hash) (bool, error) {
 	if !isDelta && !c.isNew(own[0]) && !c.isNew(bases[0]) {
 		return false, nil // An earlier compaction has tried this pair.
 	}
+	if guarded && c.present.has(newer) {
+		// The version before older may have stayed whole for the same reason.
+		c.renewed.Add(older)
+		return false, nil
+	}
+	if !isDelta && old.size < smallestDelta {
+		return false, nil
+	}
 	// Where the chain would grow too long, a new one starts from its whole end.
 	// Such deltas grow with the distance, so they must save more to be taken.
 	base, limit := newer, 0.9
-	if len(bases)+c.heights[older] > maxChain {
+	if len(bases)+c.heights[older] > maxChain && !guarded {
 		base, limit = bases[len(bases)-1].hash, 0.5
 	}
 	plain, ok := c.read(older)

@@ -352,9 +352,6 @@ func TestCollectCompressesThoroughlyOnce(t *testing.T) {
 	text := fmt.Appendf(nil, "%x", noise(1, 50_000))
 	h := must(s.PutRaw(text))
 	check(save(s, "a", text))
-	if must(s.Tidy(t.Context(), histories(s))); s.SizeOf(h) < int64(len(text)) {
-		t.Error("Tidy spent time on compression")
-	}
 	if freed := compact(t, s); s.SizeOf(h) > 60_000 || freed.Bytes < 40_000 || freed.Bytes > 51_000 {
 		t.Errorf("the object takes %d bytes, and %d were freed", s.SizeOf(h), freed.Bytes)
 	}
@@ -373,6 +370,45 @@ func TestCollectCompressesThoroughlyOnce(t *testing.T) {
 	must(s.Collect(t.Context(), roots))
 	m.SetHook(nil)
 	wantObject(t, s, text)
+}
+
+func TestTidyCompressesWhatWasStoredRaw(t *testing.T) {
+	s := open(t, memfs.New(), 4<<10)
+	text := bytes.Repeat([]byte("snapfs "), 9000)
+	must(s.PutRaw(text))
+	check(save(s, "a", text))
+	if must(s.Tidy(t.Context(), histories(s))); s.Size() > 5000 {
+		t.Errorf("the store takes %d bytes", s.Size())
+	}
+	wantWhole(t, s)
+}
+
+func TestGuardedDeltasLeaveThePresentAloneAndStartWhole(t *testing.T) {
+	for _, perCollection := range []int{1, 40} {
+		s := open(t, memfs.New(), 700)
+		var history [][]byte
+		roots := lists(s)
+		roots.Compact = func(c *cas.Compactor) error {
+			err := c.Whole(cas.Sum(history[0]))
+			for i := 1; i < len(history) && err == nil; i++ {
+				_, err = c.GuardedDelta(cas.Sum(history[i]), cas.Sum(history[i-1]))
+			}
+			return err
+		}
+		for n := range 40 {
+			history = slices.Insert(history, 0, version(n))
+			check(save(s, "a", history...))
+			if (n+1)%perCollection == 0 {
+				must(s.Collect(t.Context(), roots))
+			}
+		}
+		wantDepths(t, s, map[int]int{39: 0, 38: 0, 37: 1})
+		whole := slices.DeleteFunc(slices.Clone(history), func(data []byte) bool { return s.Depth(cas.Sum(data)) != 0 })
+		if len(whole) != 4 {
+			t.Errorf("with a collection every %d versions, %d of 40 are whole, want 4", perCollection, len(whole))
+		}
+		wantWhole(t, s)
+	}
 }
 
 // Histories are shuffled and collected, with passing faults and power cuts.

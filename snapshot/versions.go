@@ -10,17 +10,18 @@ import (
 // returns true, it is told of the objects below the older one too.
 type PairFunc func(older, newer cas.Hash) (descend bool, err error)
 
-// Versions pairs the blocks, block lists and directory nodes of an older tree with
-// those that stand for the same part of the same path in a newer one. It passes
-// over what is equal, what has no counterpart, and what it cannot read.
-func (s *Store) Versions(older, newer Entry, pair PairFunc) error {
-	v := versions{s, pair}
+// Versions pairs the objects of an older tree with those that stand for the same
+// part of the same path in a newer one: directory nodes for dirs, and blocks and
+// block lists for files. It passes over what is equal, what has no counterpart, and
+// what it cannot read.
+func (s *Store) Versions(older, newer Entry, dirs, files PairFunc) error {
+	v := versions{s, dirs, files}
 	return v.entry(older, newer)
 }
 
 type versions struct {
-	store *Store
-	pair  PairFunc
+	store       *Store
+	dirs, files PairFunc
 }
 
 func (v versions) entry(older, newer Entry) error {
@@ -38,7 +39,7 @@ func (v versions) dir(older, newer cas.Hash, newDir Entry) error {
 	if older == newer {
 		return nil
 	}
-	if descend, err := v.pair(older, newer); !descend || err != nil {
+	if descend, err := v.dirs(older, newer); !descend || err != nil {
 		return err
 	}
 	n, err := v.store.dirNode(older)
@@ -85,7 +86,7 @@ func (v versions) file(older cas.Hash, oldDepth int, newer cas.Hash, newDepth in
 	if oldDepth < newDepth {
 		return v.file(older, oldDepth, v.firstBelow(newer), newDepth-1)
 	}
-	if descend, err := v.pair(older, newer); !descend || err != nil || oldDepth == 0 {
+	if descend, err := v.files(older, newer); !descend || err != nil || oldDepth == 0 {
 		return err
 	}
 	oldList, _ := v.store.blockList(older)

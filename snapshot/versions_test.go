@@ -10,11 +10,11 @@ func TestVersionsPairsWhatChangedWithItsCounterpart(t *testing.T) {
 	f := newFixture(t)
 	from, to := f.changedTrees()
 	pairs := map[cas.Hash]cas.Hash{}
-	err := f.cold().Versions(from, to, func(older, newer cas.Hash) (bool, error) {
+	note := func(older, newer cas.Hash) (bool, error) {
 		pairs[older] = newer
 		return true, nil
-	})
-	if err != nil {
+	}
+	if err := f.cold().Versions(from, to, note, note); err != nil {
 		t.Fatal(err)
 	}
 	for path, index := range map[string]int64{"long": 5, "grows": 0, "wide/7": 0} {

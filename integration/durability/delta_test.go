@@ -2,15 +2,19 @@ package durability
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"strconv"
 	"testing"
 
+	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/engine/record"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/vfs/memfs"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 var upgrade = api.CollectRequest{Upgrade: true}
@@ -87,6 +91,32 @@ func TestCheckNamesAllThatADamagedBaseTakes(t *testing.T) {
 	disktest.Write(t, r.source, "found="+edit(4))
 	equal(t, "what is left once the source has the base", named(r.repair()), "")
 	r.holdsTheEdits()
+}
+
+func TestADamagedDirectoryOfThePresentSparesItsHistory(t *testing.T) {
+	t.Parallel()
+	r := newRig(t, "same=same")
+	for n := range 30 {
+		r.must(r.tryWrite(one, fmt.Sprint("wide-", n), noise(n, 10)))
+	}
+	for n := 1; n <= 4; n++ {
+		r.save(one, "f", edit(n))
+	}
+	r.collect(garbage)
+	r.meanwhile(func() {
+		store, err := cas.Open(r.store, cas.Options{FS: r.disk})
+		r.must(err)
+		h, _ := store.Ref(record.Refs + "one")
+		st, err := record.Load(store, snapshot.NewStore(store), h)
+		r.must(errors.Join(err, store.Close()))
+		// A record's header holds the name of its object, as nothing else does in plain bytes.
+		r.spoil(string(st.Work.Content[:]))
+	})
+	equal(t, "the damage", named(r.repair()), "one  [4] true")
+	r.collect(garbage)
+	r.holds(one, "1", "f", edit(1))
+	r.must(errOf(r.Remove(r.ctx, api.RemoveRequest{Target: one, Force: true})))
+	r.repair()
 }
 
 func TestFlippedByteAmongDeltasIsHarmlessOrReported(t *testing.T) {

@@ -228,3 +228,15 @@ func TestSaveMountsLendsTheReserveOnlyIfItIsEnough(t *testing.T) {
 		}
 	}
 }
+
+func TestBackgroundCollectionWaitsForABurstButNotForEver(t *testing.T) {
+	const plenty = 1 << 50
+	var c Collector
+	size, waited := int64(0), 0
+	for size += burstGrowth; c.waitsForBurst(size, plenty); size += burstGrowth {
+		waited++
+	}
+	if waited != maxBurstPolls || c.waitsForBurst(size+1, plenty) || c.waitsForBurst(size+2*burstGrowth, burstGrowth) {
+		t.Errorf("it waited %d polls, or waits for a quiet store or on a tight disk", waited)
+	}
+}

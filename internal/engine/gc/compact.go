@@ -66,7 +66,7 @@ func (p *plan) pair(c *cas.Compactor, older, newer *snapshot.Checkpoint) error {
 		pairs = append(pairs, [2]snapshot.Entry{oldLayers[i], newLayers[i]})
 	}
 	for _, trees := range pairs {
-		if err := p.trees.Versions(trees[0], trees[1], c.Delta); err != nil {
+		if err := p.trees.Versions(trees[0], trees[1], c.GuardedDelta, c.Delta); err != nil {
 			return err
 		}
 	}

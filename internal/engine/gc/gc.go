@@ -75,6 +75,9 @@ type Collector struct {
 	// vain attempt to give up checkpoints, and from logging one error again and again.
 	restUntil       time.Time
 	settingsProblem string
+	// lastSize is the store's size at Run's last poll, and burstPolls counts the polls that it has waited.
+	lastSize   int64
+	burstPolls int
 
 	// mu guards the fields below.
 	mu sync.Mutex
@@ -94,6 +97,10 @@ const (
 	// minGrowthWhenFull is enough.
 	minGrowth         = 128 << 20
 	minGrowthWhenFull = 4 << 20
+	// While the store grows by burstGrowth between two polls, a collection waits, for
+	// at most maxBurstPolls.
+	burstGrowth   = 32 << 20
+	maxBurstPolls = 12
 	// cacheLifetime is how long a background collection keeps the import cache of
 	// a directory that has no sandbox, so that making the next one is quick.
 	cacheLifetime = 7 * 24 * time.Hour
@@ -107,6 +114,7 @@ type settledRecord struct {
 // New returns the collector of a store.
 func New(cfg Config) *Collector {
 	c := &Collector{cfg: cfg, turn: make(chan struct{}, 1), pins: pins{all: map[*Pin]struct{}{}}}
+	c.lastSize = cfg.Store.Size()
 	var last settledRecord
 	if h, ok := cfg.Store.Ref(settledRef); ok && record.GetJSON(cfg.Store, h, &last) == nil {
 		c.settled.Store(last.Settled)
@@ -140,6 +148,9 @@ func (c *Collector) collectIfDue(ctx context.Context) {
 	store := c.cfg.Store
 	free, err := store.Free()
 	grown := err == nil && isDue(store.Size(), c.settled.Load(), free)
+	if c.waitsForBurst(store.Size(), free) {
+		return
+	}
 	overdue := c.overdue()
 	if !grown && len(overdue) == 0 {
 		return
@@ -161,6 +172,19 @@ func (c *Collector) collectIfDue(ctx context.Context) {
 		// The next attempt waits until the store has grown again.
 		c.settled.Store(store.Size())
 	}
+}
+
+// waitsForBurst reports whether the store is growing so fast that a collection would
+// slow a writer down. It does not wait for long, nor on a disk that may fill up.
+func (c *Collector) waitsForBurst(size, free int64) bool {
+	growth := size - c.lastSize
+	c.lastSize = size
+	if growth < burstGrowth || free < growth*maxBurstPolls || c.burstPolls >= maxBurstPolls {
+		c.burstPolls = 0
+		return false
+	}
+	c.burstPolls++
+	return true
 }
 
 // beginBackground takes the turn, unless a user has asked for a collection.
