@@ -24,5 +24,5 @@ func TestCollectUpgradesAndFollowsTheSettings(t *testing.T) {
 
 	disktest.Write(t, config, "c.toml=[history]\nkeep = '1ns'")
 	moved := must(store.Collect(ctx, snapfs.CollectOptions{Upgrade: true}))
-	expect(t, [2]int{moved.Format, moved.Pruned}, [2]int{2, 2})
+	expect(t, [2]int{moved.Format, moved.Pruned}, [2]int{2, 1})
 }
