@@ -24,6 +24,8 @@ type reader struct {
 	// tried lists the copies that failed or are being read. Leftover copies may
 	// form a circle, so none is tried twice.
 	tried []place
+	// sequence, unless nil, may have a base at hand.
+	sequence *Sequence
 }
 
 var readers = sync.Pool{New: func() any { return new(reader) }}
@@ -36,7 +38,7 @@ func (s *Store) newReader() *reader {
 
 func (r *reader) release() {
 	clear(r.tried[:cap(r.tried)])
-	r.store, r.tried = nil, r.tried[:0]
+	r.store, r.sequence, r.tried = nil, nil, r.tried[:0]
 	readers.Put(r)
 }
 
@@ -136,6 +138,9 @@ func (r *reader) copyAt(dst []byte, h Hash, at place, depth int, verify bool) ([
 // base returns the content of a delta's base. An error names the object in the
 // chain that is at fault.
 func (r *reader) base(h Hash, depth int) ([]byte, error) {
+	if plain := r.sequence.recent(h); plain != nil {
+		return plain, nil
+	}
 	plain, err := r.object(r.bases[depth%2][:0], h, depth)
 	if isInherited(err) {
 		return nil, err

@@ -21,7 +21,10 @@ func (s *Store) Trace(newest *Checkpoint, path string, sightings []Sighting) err
 	if len(sightings) > newest.Number+1 {
 		return ErrInvalid
 	}
-	t := tracer{store: s, names: strings.Split(path, "/")}
+	t := tracer{store: s, read: s.objects.AppendTo, names: strings.Split(path, "/")}
+	if objects, ok := s.objects.(interface{ NewSequence() *cas.Sequence }); ok {
+		t.read = objects.NewSequence().AppendTo
+	}
 	id := newest.ID
 	for i := range sightings {
 		tree, parent, err := t.outline(id)
@@ -40,6 +43,7 @@ func (s *Store) Trace(newest *Checkpoint, path string, sightings []Sighting) err
 // tracer looks one path up in one tree after another.
 type tracer struct {
 	store *Store
+	read  func([]byte, cas.Hash) ([]byte, error)
 	names []string
 	buf   []byte
 	// found is the last result, and trail lists the nodes that led to it. A lookup
@@ -57,7 +61,7 @@ type trailMark struct {
 // outline returns a checkpoint's tree and parent. [Store.Append] writes them before
 // any nested object, so the first key of each name is the checkpoint's own.
 func (t *tracer) outline(id cas.Hash) (tree Entry, parent cas.Hash, err error) {
-	if t.buf, err = t.store.objects.AppendTo(t.buf[:0], id); err != nil {
+	if t.buf, err = t.read(t.buf[:0], id); err != nil {
 		return tree, parent, err
 	}
 	treeErr := tree.UnmarshalText(textAfter(t.buf, `,"tree":"`))
@@ -111,7 +115,7 @@ func (t *tracer) find(tree Entry) error {
 // search looks for a name in one node. A leaf gives the entry, and an index the node
 // below that may have it.
 func (t *tracer) search(node cas.Hash, name string) (e Entry, below cas.Hash, err error) {
-	if t.buf, err = t.store.objects.AppendTo(t.buf[:0], node); err != nil {
+	if t.buf, err = t.read(t.buf[:0], node); err != nil {
 		return e, below, err
 	}
 	if len(t.buf) < 3 || t.buf[0] != dirMagic {

@@ -4,6 +4,7 @@ package blame
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -56,7 +57,8 @@ func File(ctx context.Context, req Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	s := search{Request: req, scanner: scanner{trees: req.Trees, last: req.Last}}
+	s := search{Request: req, scanner: scanner{trees: req.Trees, last: req.Last, cores: runtime.GOMAXPROCS(0)}}
+	defer s.scanner.readers.Wait()
 	if s.lineage, err = changeset.NewLineage(req.Trees, file); err != nil {
 		return Result{}, err
 	}

@@ -102,8 +102,8 @@ func gitBlame(t *testing.T, dir, rev, path string) (origins []string) {
 }
 
 func TestAgreesWithGitBlame(t *testing.T) {
-	// The last history is longer than the scanner reads at once on two cores.
-	for seed, length := range []int{60, 60, 60, 60, 60, 60, 150, 150, 2*stretch + 100} {
+	// The last history takes the scanner several stretches.
+	for seed, length := range []int{60, 60, 60, 60, 60, 60, 150, 150, 2*stretchLength + 100} {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			trees := snapshot.NewStore(castest.Open(t))

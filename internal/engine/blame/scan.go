@@ -3,15 +3,13 @@ package blame
 import (
 	"cmp"
 	"context"
-	"runtime"
-	"slices"
+	"sync"
 
-	"github.com/snapfs-go/snapfs/internal/sys/fanout"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-// stretch is how many checkpoints in a row one goroutine reads.
-const stretch = 512
+// stretchLength is how many checkpoints in a row one goroutine reads.
+const stretchLength = 512
 
 // scanner looks a path up in one checkpoint after another, newest first. It can
 // pass over none, since a file may change and then change back. Reading them is
@@ -19,23 +17,33 @@ const stretch = 512
 type scanner struct {
 	trees *snapshot.Store
 	last  *snapshot.Checkpoint
+	cores int
 
-	// sightings holds what the checkpoints from the number newest down have at path.
-	path      string
-	newest    int
-	sightings []snapshot.Sighting
+	// ahead lists the stretches in which path is being looked up, newest first.
+	path    string
+	ahead   []*stretch
+	readers sync.WaitGroup
 }
+
+// stretch is what the checkpoints from the number newest down have at a path.
+type stretch struct {
+	newest int
+	// sightings is filled, or err is set, when done is closed.
+	sightings []snapshot.Sighting
+	err       error
+	done      chan struct{}
+}
+
+func (s *stretch) oldest() int { return s.newest + 1 - len(s.sightings) }
 
 // earliest returns the first of the states, up to v's, that all have v's content at
 // its path. It also returns the version before that, whose number is -1 if there is none.
 func (s *scanner) earliest(ctx context.Context, v version) (first, before version, err error) {
 	for number := v.number - 1; number >= 0; number-- {
-		if v.path != s.path || s.newest-number >= len(s.sightings) {
-			if err := s.readAhead(ctx, v.path, number); err != nil {
-				return v, before, err
-			}
+		seen, err := s.at(v.path, number)
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return v, before, err
 		}
-		seen := s.sightings[s.newest-number]
 		before = version{number, seen.Checkpoint, v.path, seen.Entry}
 		if !before.file.SameData(v.file) {
 			return v, before, nil
@@ -45,16 +53,35 @@ func (s *scanner) earliest(ctx context.Context, v version) (first, before versio
 	return v, version{number: -1}, nil
 }
 
-func (s *scanner) readAhead(ctx context.Context, path string, newest int) error {
-	workers := runtime.GOMAXPROCS(0)
-	s.path, s.newest = path, newest
-	s.sightings = make([]snapshot.Sighting, min(newest+1, workers*stretch))
-	stretches := slices.Collect(slices.Chunk(s.sightings, stretch))
-	return fanout.New(workers).Each(len(stretches), func(i int) error {
-		c, err := s.trees.Ancestor(s.last, newest-i*stretch)
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
+// at returns what a checkpoint has at path. Each call is for the checkpoint before the last call's.
+func (s *scanner) at(path string, number int) (snapshot.Sighting, error) {
+	if path != s.path {
+		s.path, s.ahead = path, nil
+	}
+	if len(s.ahead) > 0 && number < s.ahead[0].oldest() {
+		s.ahead = s.ahead[1:]
+	}
+	if len(s.ahead) == 0 {
+		s.readAhead(number)
+	}
+	for len(s.ahead) <= s.cores && s.ahead[len(s.ahead)-1].oldest() > 0 {
+		s.readAhead(s.ahead[len(s.ahead)-1].oldest() - 1)
+	}
+	current := s.ahead[0]
+	<-current.done
+	return current.sightings[current.newest-number], current.err
+}
+
+// readAhead starts on the stretch that begins at the number newest.
+func (s *scanner) readAhead(newest int) {
+	next := &stretch{newest: newest, sightings: make([]snapshot.Sighting, min(newest+1, stretchLength)), done: make(chan struct{})}
+	s.ahead = append(s.ahead, next)
+	path := s.path
+	s.readers.Go(func() {
+		defer close(next.done)
+		var c *snapshot.Checkpoint
+		if c, next.err = s.trees.Ancestor(s.last, newest); next.err == nil {
+			next.err = s.trees.Trace(c, path, next.sightings)
 		}
-		return s.trees.Trace(c, path, stretches[i])
 	})
 }
