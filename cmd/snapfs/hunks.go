@@ -47,10 +47,7 @@ func (h *hunkFlags) choose(ctx context.Context, c *cli, target api.Target, verb 
 		return nil, nil, err
 	}
 	p := render.New(c.out)
-	if len(diff.Folds) > 0 {
-		p.Line("Not asked about, and left as they are:")
-		p.Folds(diff.Folds)
-	}
+	p.NotAsked(diff.Folds)
 	if len(ids) == 0 {
 		p.Line("No hunk was chosen, and nothing was changed.")
 	}

@@ -50,6 +50,17 @@ func HunkSummary(h api.Hunk) string {
 	return h.Kind
 }
 
+// NotAsked names the folded changes, about whose hunks nobody was asked.
+func (p *Printer) NotAsked(folds []api.Fold) {
+	var names []string
+	for _, f := range folds {
+		names = append(names, foldName(f))
+	}
+	if len(names) > 0 {
+		p.printf("Not asked about, and left as they are: %s\n", strings.Join(names, ", "))
+	}
+}
+
 // Dropped prints the outcome of a rollback of hunks.
 func (p *Printer) Dropped(hunks int, o api.Outcome) {
 	p.headline(phrase.Sprintf("Dropped %s as checkpoint %d", phrase.Count(hunks, "hunk"), o.Number), o.Summary)
