@@ -75,12 +75,9 @@ func (ig *ignorer) tracked(repo *ignoreRepo, file string) (bool, error) {
 func (ig *ignorer) readIndex(gitDir string) (gitindex.Index, error) {
 	const maxIndex = 1 << 30
 	read := func(name string) ([]byte, error) { return ig.read(snapshot.Join(gitDir, name), maxIndex) }
-	if e, err := ig.find(snapshot.Join(gitDir, "index")); err != nil || !e.Exists() {
+	e, err := ig.find(snapshot.Join(gitDir, "index"))
+	if err != nil || !e.Exists() {
 		return nil, err
 	}
-	data, err := read("index")
-	if err != nil {
-		return nil, err
-	}
-	return gitindex.Parse(data, read)
+	return gitindex.Recent(e, read)
 }

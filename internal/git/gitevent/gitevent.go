@@ -160,11 +160,11 @@ func (c *change) staged(gitDir snapshot.Entry) (gitindex.Index, error) {
 		}
 		return c.trees.ReadFile(e)
 	}
-	data, err := read("index")
-	if err != nil || data == nil {
+	e, err := c.trees.Lookup(gitDir, "index")
+	if err != nil || e.Type != snapshot.TypeFile || e.Size > Thorough.indexBytes {
 		return nil, err
 	}
-	return gitindex.Parse(data, read)
+	return gitindex.Recent(e, read)
 }
 
 // inner describes the git directories at or below path, whose parents are given.

@@ -141,11 +141,11 @@ func (s *State) SameCheckout(o *State) (bool, error) {
 }
 
 func (s *State) index() (gitindex.Index, error) {
-	data, err := s.ReadFile("index")
-	if err != nil || data == nil {
+	e, err := s.trees.Lookup(s.dir, "index")
+	if err != nil || e.Type != snapshot.TypeFile {
 		return nil, err
 	}
-	return gitindex.Parse(data, s.ReadFile)
+	return gitindex.Recent(e, s.ReadFile)
 }
 
 // DifferingRefs names the refs that s and o do not have at the same value. A name
