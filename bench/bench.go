@@ -91,6 +91,7 @@ func allRows() []row {
 		{name: "read", about: "grep, a stat walk and git status, first and warm", run: (*lab).reading},
 		{name: "write", about: "untar, rm, tiny appends and large files", run: (*lab).writing},
 		{name: "hook", about: "a coding agent's hooks, in place", run: (*lab).hook, withoutFUSE: true},
+		{name: "watch", about: "checkpoint, status, commit and mount of watched directories", run: (*lab).watch, withoutFUSE: true},
 		{name: "container", about: "a step in a container, beside docker commit", run: (*lab).container},
 		{name: "build", about: "go build, with sources and cache in the mount", run: (*lab).goBuild, slow: true},
 		{name: "npm", about: "npm install", run: (*lab).npmInstall, slow: true},

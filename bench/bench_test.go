@@ -48,14 +48,14 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		w := clitest.New(t)
 		must(t, generate(t.Context(), w.Source, 20, 100))
 		w.Sh(`cd "$P"; ln -s nowhere link; echo 'file10*' >.gitignore; echo 'gitdir: /nowhere' >.git; mkfifo pipe; cp -a "$P" "$WORK/before"`)
-		opts := tiny(w, "history", "linked", "million", "mount", "memory", "large", "read", "write", "hook", "container", "blame")
+		opts := tiny(w, "history", "linked", "million", "mount", "memory", "large", "read", "write", "hook", "watch", "container", "blame")
 		opts.Project = w.Source
 		found, err := Run(t.Context(), opts)
 		must(t, err)
 		wantEmpty(t, w)
 		must(t, disktest.Compare(filepath.Join(w.Root, "before"), w.Source, disktest.Times))
 
-		for _, key := range []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}} {
+		for _, key := range []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workUnder + "none", bySnapfs, Whole}, {workCommitOfTen, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}} {
 			if result := found.find(key); result == nil || result.P50 <= 0 {
 				t.Errorf("no figure for %v", key)
 			}

@@ -134,7 +134,23 @@ func (r *Report) judge() []Verdict {
 	atMost(workInsertions+readBack, 2, byNewest)
 	under(workMemory, 64<<20)
 	under(workForkMemory, 1<<20)
-	faster(workHook, Whole, 2, byGit)
+	for _, goal := range []struct {
+		size  Size
+		times float64
+	}{{Whole, 8}, {Tenfold, 40}} {
+		ratio(title("both hooks of a tool, in place", goal.size), fmt.Sprintf("%g times faster than %s", goal.times, byGit),
+			Key{workHook, byGit, goal.size}, Key{workHook, byBothHooks, goal.size}, func(x float64) bool { return x >= goal.times })
+	}
+	grows := func(work string, times float64) {
+		ratio(title(work, Tenfold), fmt.Sprintf("at most %g times its own time", times),
+			Key{work, bySnapfs, Tenfold}, Key{work, bySnapfs, Whole}, func(x float64) bool { return x <= times })
+	}
+	for _, name := range watchedStrategies() {
+		grows(workUnder+name, 1.5)
+	}
+	for _, work := range []string{workStatusOfTen, workCommitOfTen, workMountWatched} {
+		grows(work, 2)
+	}
 	faster(workContainer, Whole, 5, byDocker)
 	return verdicts
 }

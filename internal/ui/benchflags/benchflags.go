@@ -23,7 +23,7 @@ func Command(f *Flags) *cobra.Command {
 of DIR or on a generated project. It uses stores of its own, and removes all that
 it made. It takes about a minute, and longer on a large project.
 
-The rows are history, linked, start, mount, memory, large, read, write, hook and
+The rows are history, linked, start, mount, memory, large, read, write, hook, watch and
 container; and, when named or with --full, build, npm, sqlite, million,
 packed, replay, insertions, blame and huge.`,
 		Example: `  snapfs bench
