@@ -1,6 +1,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -28,8 +29,10 @@ type Project struct {
 // LabelProject is the label of a project's main container.
 const LabelProject = "snapfs.project"
 
-// LabelService is the label in which Compose names a container's service.
-const LabelService = "com.docker.compose.service"
+// ServiceOf returns what messages call a project's container that has these labels.
+func ServiceOf(labels map[string]string) string {
+	return cmp.Or(labels["com.docker.compose.service"], "the devcontainer")
+}
 
 // ProjectPrefix starts the name of every project.
 const ProjectPrefix = "snapfs-"

@@ -1,7 +1,6 @@
 package container
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,7 +17,7 @@ import (
 // Service is one of a project's containers.
 type Service struct {
 	ID string
-	// Name is Compose's for the service, or else the container's.
+	// Name is as [ServiceOf] gives it.
 	Name    string
 	Running bool
 	Mounts  []Mount
@@ -46,10 +45,9 @@ func (e *Engine) Services(ctx context.Context, p Project) ([]Service, error) {
 		if err != nil {
 			return nil, e.explain(ctx, doing, err)
 		}
-		name := strings.TrimPrefix(info.Name, "/")
-		ids[name], ids[info.ID] = info.ID, info.ID
+		ids[strings.TrimPrefix(info.Name, "/")], ids[info.ID] = info.ID, info.ID
 		services = append(services, Service{
-			ID: info.ID, Name: cmp.Or(member.Labels[LabelService], name), Running: info.State.Running,
+			ID: info.ID, Name: ServiceOf(member.Labels), Running: info.State.Running,
 			Mounts: mountsOf(&info), NetworkOf: info.HostConfig.NetworkMode.ConnectedContainer(),
 		})
 	}

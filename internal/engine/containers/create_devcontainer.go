@@ -8,6 +8,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
@@ -103,7 +104,8 @@ func (m *creation) finishStart(ctx context.Context) error {
 
 // resumeInherited is finishStart for a devcontainer that has got the files of a checkpoint.
 func (m *creation) resumeInherited(ctx context.Context) error {
-	if len(m.in.First.Uncovered) > 0 && m.former.Project == nil {
+	hasVolume := slices.ContainsFunc(m.in.c.Mounts(), func(mount container.Mount) bool { return mount.Source == "" })
+	if hasVolume && m.former.Project == nil {
 		notify.Notef(ctx, "the volumes that are %s's own start empty, and the create hooks do not run again; "+
 			"repeat what they did there, such as installing packages", m.s.rec.Name)
 	}

@@ -215,7 +215,7 @@ func (in *instance) startAll(ctx context.Context, run bool) error {
 			continue
 		}
 		if err := p.start(ctx, s); err != nil {
-			notify.Notef(ctx, "warning: the service %s stays stopped: %v", s.Name, err)
+			notify.Notef(ctx, "warning: %s stays stopped: %v", s.Name, err)
 			waiting = append(waiting, s.ID)
 		}
 	}
@@ -295,8 +295,9 @@ func (in *instance) readyProject(ctx context.Context, run bool) error {
 	if err != nil {
 		return err
 	}
+	_, remade := in.wantedSettings("") // It would then get other mounts.
 	for _, s := range p.services {
-		if s.ID == in.ID && !s.Running {
+		if s.ID == in.ID && !s.Running && !remade {
 			if err := p.refuseMounts(s); err != nil {
 				return err
 			}

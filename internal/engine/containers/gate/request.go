@@ -42,7 +42,7 @@ func (g *Gate) correct(r *http.Request) error {
 		return err
 	}
 	if container.ProjectOf(req.Labels) == g.rules.Project {
-		req.service = cmp.Or(req.Labels[container.LabelService], "the devcontainer")
+		req.service = container.ServiceOf(req.Labels)
 		ctx := r.Context()
 		if err := cmp.Or(g.correctMounts(ctx, &req), g.freeName(ctx, &req), g.freePorts(ctx, &req)); err != nil {
 			return err
