@@ -84,7 +84,7 @@ func TestBenchInSetUps(t *testing.T) {
 	for _, s := range setUps {
 		t.Run(s.name, func(t *testing.T) {
 			s.run(t, cases{"bench": func(w *world) {
-				report := w.Sh("snapfs bench $P --rows container --engine $DOCKER_HOST --image $IMAGE")
+				report := w.Sh("for i in $(seq 50); do echo $i >$P/$i.txt; done; snapfs bench $P --rows container --engine $DOCKER_HOST --image $IMAGE")
 				w.contains("the report", report, "container step")
 				w.t.Log(report)
 			}})
