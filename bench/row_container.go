@@ -40,9 +40,11 @@ func (l *lab) container(ctx context.Context) error {
 		return err
 	}
 	const edit = "for f in 0 1 2 3 4 5 6 7 8 9; do echo $$ >>/layer/$f; done"
-	err = l.race(ctx,
-		l.timed(Key{Work: workContainer, Contestant: bySnapfs}, s.job(ctx, "run", "--", "sh", "-c", edit)),
-		entrant{name: byDocker, turn: func() error {
+	// Both are slow enough to get one turn only in a quick run, which is too few for a ratio.
+	step := l.timed(Key{Work: workContainer, Contestant: bySnapfs}, s.job(ctx, "run", "--", "sh", "-c", edit))
+	step.least = 9
+	err = l.race(ctx, step,
+		entrant{name: byDocker, least: 3, turn: func() error {
 			l.later(func(ctx context.Context) error { return forgiving.run(ctx, "docker", "rmi", name) })
 			return l.time(Key{Work: workContainer, Contestant: byDocker}, func() error {
 				return steps(sh.job(ctx, "docker", "exec", name, "sh", "-c", edit), sh.job(ctx, "docker", "commit", name, name))
