@@ -15,7 +15,14 @@ type Remote struct {
 	// Environ holds, as NAME=VALUE, the AWS_* and other variables by which S3 is
 	// reached. Nil stands for this process's.
 	Environ []string
+	// KeyFile holds the age identity of an encrypted remote. Without one, its key is
+	// the passphrase that SNAPFS_REMOTE_PASSPHRASE has in Environ.
+	KeyFile string
+	// Encrypt has a push make a new remote an encrypted one.
+	Encrypt bool
 }
+
+func (r Remote) request() (api.Remote, error) { return client.FindRemote(r.URL, r.KeyFile, r.Environ) }
 
 // Transfer says what a push or a pull moved.
 type Transfer struct {
@@ -36,11 +43,11 @@ func transferOf(t api.Transfer) Transfer { return Transfer{t.Head, t.UpToDate, t
 // [WithNotes] hears of likely secrets before they are sent. If the remote has
 // checkpoints that the sandbox lacks, it fails with [ErrConflict].
 func (s *Sandbox) Push(ctx context.Context, to Remote) (Transfer, error) {
-	remote, err := client.FindRemote(to.URL, to.Environ)
+	remote, err := to.request()
 	if err != nil {
 		return Transfer{}, err
 	}
-	t, err := s.store.engine.Push(ctx, api.PushRequest{Target: s.target, Remote: remote})
+	t, err := s.store.engine.Push(ctx, api.PushRequest{Target: s.target, Remote: remote, Encrypt: to.Encrypt})
 	return transferOf(t), err
 }
 
@@ -61,7 +68,7 @@ type PullOptions struct {
 // up to date, and mounts it. If each has checkpoints that the other lacks, it
 // fails with [ErrConflict].
 func (s *Store) Pull(ctx context.Context, from Remote, name string, opts PullOptions) (*Sandbox, Transfer, error) {
-	remote, err := client.FindRemote(from.URL, from.Environ)
+	remote, err := from.request()
 	if err != nil {
 		return nil, Transfer{}, err
 	}
@@ -81,7 +88,7 @@ type RemoteSandbox struct {
 
 // RemoteSandboxes returns a remote's sandboxes, sorted by name.
 func (s *Store) RemoteSandboxes(ctx context.Context, on Remote) ([]RemoteSandbox, error) {
-	remote, err := client.FindRemote(on.URL, on.Environ)
+	remote, err := on.request()
 	if err != nil {
 		return nil, err
 	}

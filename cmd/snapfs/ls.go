@@ -18,25 +18,32 @@ func lsCommand(c *cli) *cobra.Command {
 		Short:      "List all sandboxes, this project's, or those on a remote",
 		Example:    "  snapfs ls --here\n  snapfs ls --json | jq -r '.[].name'\n  snapfs ls s3://team-sandboxes/shop",
 		Args:       arguments(0, 1),
-		RunE: c.action(func(ctx context.Context, args []string) error {
-			switch {
-			case here && len(args) > 0:
-				return usagef("--here does not go with a URL")
-			case here:
-				return c.listProject(ctx)
-			case len(args) > 0:
-				return c.listRemote(ctx, args[0])
-			}
-			all, err := client.Do(ctx, c.client, api.CallList, api.Empty{})
+	}
+	findRemote := remoteFlags(cmd)
+	cmd.RunE = c.action(func(ctx context.Context, args []string) error {
+		switch {
+		case here && len(args) > 0:
+			return usagef("--here does not go with a URL")
+		case len(args) == 0 && cmd.Flags().Changed("key-file"):
+			return usagef("--key-file goes with a URL")
+		case here:
+			return c.listProject(ctx)
+		case len(args) > 0:
+			from, err := findRemote(args[0])
 			if err != nil {
 				return err
 			}
-			if len(all) == 0 {
-				c.hint(`There is no sandbox yet. In a project, "snapfs run" or "snapfs mount ." makes one.`)
-			}
-			return c.print(list(all), func(p *render.Printer) { p.Sandboxes(all) })
-		}),
-	}
+			return c.listRemote(ctx, from)
+		}
+		all, err := client.Do(ctx, c.client, api.CallList, api.Empty{})
+		if err != nil {
+			return err
+		}
+		if len(all) == 0 {
+			c.hint(`There is no sandbox yet. In a project, "snapfs run" or "snapfs mount ." makes one.`)
+		}
+		return c.print(list(all), func(p *render.Printer) { p.Sandboxes(all) })
+	})
 	cmd.Flags().BoolVar(&here, "here", false, "compare this project's sandboxes: their changes, last steps and overlaps")
 	return cmd
 }
@@ -52,11 +59,7 @@ func (c *cli) listProject(ctx context.Context) error {
 	return c.print(list(all), func(p *render.Printer) { p.Project(all) })
 }
 
-func (c *cli) listRemote(ctx context.Context, url string) error {
-	from, err := client.FindRemote(url, nil)
-	if err != nil {
-		return err
-	}
+func (c *cli) listRemote(ctx context.Context, from api.Remote) error {
 	all, err := interruptible(ctx, c, api.CallListRemote, from)
 	if err != nil {
 		return err

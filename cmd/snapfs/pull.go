@@ -26,6 +26,7 @@ It can be committed only once --source has named a directory of this machine.`,
   snapfs pull /mnt/shared/sandboxes prepared --name job-17`,
 		Args: arguments(2, 3),
 	}
+	findRemote := remoteFlags(cmd)
 	cmd.RunE = c.action(func(ctx context.Context, args []string) (err error) {
 		if c.sandboxFlag != "" {
 			return usagef("-s does not apply here; give the sandbox another name with --name")
@@ -34,7 +35,7 @@ It can be committed only once --source has named a directory of this machine.`,
 			return err
 		}
 		req.Name, req.Cwd, req.Source = args[1], c.target.Cwd, api.Text(source)
-		if req.Remote, err = client.FindRemote(args[0], nil); err != nil {
+		if req.Remote, err = findRemote(args[0]); err != nil {
 			return err
 		}
 		if req.Dir, err = optionalDir(args, 2); err != nil {

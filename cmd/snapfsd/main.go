@@ -10,11 +10,14 @@ import (
 
 	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/daemon"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 
 func main() {
+	// Each request brings its own passphrase. Nothing that this program starts may inherit one.
+	_ = os.Unsetenv(environ.Passphrase)
 	root := &cobra.Command{
 		Use:               "snapfsd",
 		Short:             "The daemon of snapfs, which snapfs starts when it needs one",

@@ -1,6 +1,7 @@
 package compat
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -166,6 +167,17 @@ func TestReleasePullsWhatIsPushedToday(t *testing.T) {
 		snapfs restore latest
 	`)
 	released.Sh("snapfs fsck --read-data; snapfs daemon stop")
+}
+
+func TestTheReleaseRefusesAnEncryptedRemote(t *testing.T) {
+	t.Parallel()
+	released, _ := worlds(t)
+	must(t, os.CopyFS(released.Outside+"/remote", os.DirFS("../remote/testdata/format2/key")))
+	released = released.With("REMOTE=" + released.Outside + "/remote")
+	released.Sh(`snapfs mount $P --name box`)
+	for _, command := range []string{"push -s box $REMOTE", "pull $REMOTE box --name copy", "ls $REMOTE"} {
+		mentions(t, command, released.Sh("! snapfs "+command+" 2>&1"), "the remote has format 2")
+	}
 }
 
 // exchange has one machine make a history and push it to a new remote. The other

@@ -198,9 +198,9 @@ func TestRefusals(t *testing.T) {
 	b.Snapfs("mount", "sqlite:"+b.Outside+"/data.db", "--name", "data")
 	ends(t, b.Try("snapfs", "push", "-s", "data", url), 1, "cannot travel")
 
-	a.Sh(`echo 'snapfs remote format 2' >` + url + `/snapfs-remote`)
+	a.Sh(`echo 'snapfs remote format 3' >` + url + `/snapfs-remote`)
 	for _, args := range [][]string{{"push", url}, {"pull", url, "job"}, {"ls", url}} {
-		ends(t, a.Try("snapfs", args...), 1, "format 2", "newer snapfs")
+		ends(t, a.Try("snapfs", args...), 1, "format 3", "newer snapfs")
 	}
 }
 

@@ -13,7 +13,7 @@ import (
 // reservePort returns a loopback port that Linux hands to nobody else until the
 // test ends, even while the port's server is down. A socket stays bound to it
 // without listening, and SO_REUSEADDR lets the server bind beside that.
-func reservePort(t *testing.T) string {
+func reservePort(t testing.TB) string {
 	t.Helper()
 	syscall.ForkLock.RLock()
 	defer syscall.ForkLock.RUnlock()

@@ -31,7 +31,7 @@ const (
 
 // server is a SeaweedFS of one test's own. It listens on 127.0.0.1 alone.
 type server struct {
-	t       *testing.T
+	t       testing.TB
 	dir     string
 	address string
 	ports   []string
@@ -39,7 +39,7 @@ type server struct {
 	client  minio.Core
 }
 
-func newServer(t *testing.T) *server {
+func newServer(t testing.TB) *server {
 	t.Helper()
 	s := &server{t: t, dir: t.TempDir()}
 	disktest.Write(t, s.dir, fmt.Sprintf(

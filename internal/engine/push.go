@@ -24,6 +24,7 @@ func (e *Engine) Push(ctx context.Context, req api.PushRequest) (api.Transfer, e
 			return out, err
 		}
 		defer done()
+		r.Encryption.Create = req.Encrypt
 		st, err := pushPoint(ctx, s)
 		if err != nil {
 			return out, err
@@ -36,7 +37,8 @@ func (e *Engine) Push(ctx context.Context, req api.PushRequest) (api.Transfer, e
 			},
 			Secrets: func(paths []string) {
 				notify.Notef(ctx, "warning: sending files that may hold secrets, from the sandbox or its history:%s\n"+
-					"Whoever can read the remote can read them. \"snapfs mount --exclude PATTERN\" keeps files out of a new sandbox.", phrase.Paths(paths))
+					"Whoever can read the remote can read them. A new remote can be encrypted, with \"snapfs push --encrypt URL\", "+
+					"and \"snapfs mount --exclude PATTERN\" keeps files out of a new sandbox.", phrase.Paths(paths))
 			},
 		})
 		out = api.Transfer{Sandbox: s.describe(), UpToDate: !advanced, Objects: moved.Objects, Bytes: moved.Bytes}

@@ -12,11 +12,16 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
-// remotesDir, in the store, caches each remote's indexes.
-const remotesDir = "remotes"
+// In the store, remotesDir caches each remote's indexes, and encryptedDir has an empty
+// file for each remote that is known to be encrypted.
+const (
+	remotesDir   = "remotes"
+	encryptedDir = "encrypted-remotes"
+)
 
 // ListRemote describes the sandboxes on a remote.
 func (e *Engine) ListRemote(ctx context.Context, req api.Remote) ([]api.RemoteSandbox, error) {
@@ -40,10 +45,14 @@ func remoteName(req api.Remote) string {
 
 // connect opens a remote, for reading if no sandbox is to be pushed.
 func (e *Engine) connect(ctx context.Context, req api.Remote, pushed *sandbox) (_ *remote.Remote, done func(), err error) {
+	key, err := remote.ParseKey(string(req.Identity), string(req.Passphrase))
+	if err != nil {
+		return nil, nil, err
+	}
 	var blobs blob.Store
 	switch url := string(req.URL); {
 	case strings.HasPrefix(url, blob.Scheme):
-		blobs, err = blob.OpenS3(ctx, url, rawtext.Strings(req.Environ))
+		blobs, err = blob.OpenS3(ctx, url, environ.ForChild(rawtext.Strings(req.Environ)))
 	case filepath.IsAbs(url):
 		blobs, err = e.sandboxes.remoteDir(req.URL, pushed)
 	default:
@@ -52,8 +61,10 @@ func (e *Engine) connect(ctx context.Context, req api.Remote, pushed *sandbox) (
 	if err != nil {
 		return nil, nil, err
 	}
-	cache := filepath.Join(e.dir, remotesDir, cas.Sum([]byte(strings.TrimRight(string(req.URL), "/"))).String())
-	return remote.New(blobs, e.store, cache), blobs.Close, nil
+	name := cas.Sum([]byte(strings.TrimRight(string(req.URL), "/"))).String()
+	r := remote.New(blobs, e.store, filepath.Join(e.dir, remotesDir, name))
+	r.Encryption = remote.Encryption{Key: key, Known: filepath.Join(e.dir, encryptedDir, name)}
+	return r, blobs.Close, nil
 }
 
 func (r *registry) remoteDir(url api.Text, pushed *sandbox) (blob.Store, error) {

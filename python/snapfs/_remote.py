@@ -11,6 +11,8 @@ from ._client import Client
 from ._sandbox import Sandbox
 from ._types import Json, StrPath, parse_time, to_text
 
+_PASSPHRASE = "SNAPFS_REMOTE_PASSPHRASE"
+
 
 @dataclass(frozen=True)
 class Transfer:
@@ -37,21 +39,40 @@ class Remote:
     """The place at s3://BUCKET/PREFIX, or a directory.
 
     S3 is reached by the AWS_* and other variables in environ, which are by
-    default this process's.
+    default this process's. The key of an encrypted remote is the age identity in
+    key_file, or else SNAPFS_REMOTE_PASSPHRASE in environ. With encrypt, a push
+    makes a new remote an encrypted one.
     """
 
     def __init__(
-        self, url: StrPath, *, environ: Mapping[str, str] | None = None
+        self,
+        url: StrPath,
+        *,
+        environ: Mapping[str, str] | None = None,
+        key_file: StrPath | None = None,
+        encrypt: bool = False,
     ) -> None:
         url = os.fspath(url)
         # An empty one, HOST:DIR and s3:/BUCKET are mistakes, which the owner refuses.
         is_directory = url and ":" not in url.partition("/")[0]
         self.url: str = os.path.abspath(url) if is_directory else url
         self._environ = os.environ if environ is None else environ
+        self._key_file = key_file
+        self._encrypt = encrypt
+
+    def _key(self) -> Json:
+        if self._key_file is None:
+            passphrase = self._environ.get(_PASSPHRASE)
+            return {"passphrase": to_text(passphrase)} if passphrase else {}
+        with open(self._key_file, "rb") as file:
+            # An empty file must be refused as a key, and not stand for none.
+            return {"identity": to_text(os.fsdecode(file.read()) or "\n")}
 
     def _request(self) -> Json:
         variables = {**self._environ, "PWD": os.getcwd()}
+        variables.pop(_PASSPHRASE, None)
         return {
+            **self._key(),
             "url": to_text(self.url),
             "environ": [to_text(f"{name}={text}") for name, text in variables.items()],
         }
@@ -61,7 +82,9 @@ class Remote:
 
         If the remote has checkpoints that it lacks, that is a ConflictError.
         """
-        return _transfer(sandbox, sandbox._call("push", **self._request()))
+        # A daemon of the first release refuses a field that it does not know.
+        request = self._request() | ({"encrypt": True} if self._encrypt else {})
+        return _transfer(sandbox, sandbox._call("push", **request))
 
     def pull(
         self,

@@ -137,7 +137,7 @@ func (r *Remote) readIndex(ctx context.Context, x *index) (damaged bool, err err
 		}
 	}
 	data, _, err := r.blobs.Get(ctx, indexKey(x.id), maxIndex)
-	if errors.Is(err, blob.ErrSize) {
+	if errors.Is(err, blob.ErrSize) || errors.Is(err, blob.ErrDamaged) {
 		return true, nil
 	} else if err != nil {
 		return false, err

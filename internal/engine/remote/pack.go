@@ -95,7 +95,7 @@ func (e *packError) Error() string {
 func (r *Remote) download(ctx context.Context, p id, objects []object, fn func(o object, stored, plain []byte) error) error {
 	start := int64(objects[0].offset)
 	data, err := r.blobs.GetRange(ctx, packKey(p), start, objects[len(objects)-1].end()-start)
-	if gone := errors.Is(err, blob.ErrAbsent); gone || errors.Is(err, blob.ErrSize) {
+	if gone := errors.Is(err, blob.ErrAbsent); gone || errors.Is(err, blob.ErrSize) || errors.Is(err, blob.ErrDamaged) {
 		return &packError{p, gone}
 	} else if err != nil {
 		return err

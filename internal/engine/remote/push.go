@@ -18,7 +18,7 @@ type Push struct {
 	Name  string
 	Head  Head
 	Trace Trace
-	// Secrets is told, before anything is sent, of files that look like secrets.
+	// Secrets is told, before anything is sent in the clear, of files that look like secrets.
 	Secrets func(paths []string)
 }
 
@@ -61,10 +61,14 @@ func (r *Remote) Push(ctx context.Context, p Push) (moved Moved, advanced bool, 
 	if err != nil {
 		return moved, false, err
 	}
-	if paths, err := secrets(trees, head, old.ID, func(h cas.Hash) bool { return version == "" || lacking[h] }); err != nil {
-		return moved, false, err
-	} else if len(paths) > 0 {
-		p.Secrets(paths)
+	if !r.IsEncrypted() {
+		paths, err := secrets(trees, head, old.ID, func(h cas.Hash) bool { return version == "" || lacking[h] })
+		if err != nil {
+			return moved, false, err
+		}
+		if len(paths) > 0 {
+			p.Secrets(paths)
+		}
 	}
 	if moved, err = r.send(ctx, c, structureFirst(order, structure)); err != nil {
 		return moved, false, err

@@ -18,11 +18,9 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/cas"
@@ -31,19 +29,17 @@ import (
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
-const (
-	formatKey     = "snapfs-remote"
-	formatPrefix  = "snapfs remote format "
-	formatVersion = 1
-	probePrefix   = "snapfs-probe-"
-
-	// workers is how many packs are in flight, and in memory, at once.
-	workers = 4
-)
+// workers is how many packs are in flight, and in memory, at once.
+const workers = 4
 
 // Remote is one push's or pull's connection. It is not safe for concurrent use.
 // Its user holds a pin on the store until a ref names what was pulled.
 type Remote struct {
+	// Encryption is set before the first call.
+	Encryption Encryption
+	// nameKey hides the names of sandboxes. It is nil unless the remote is encrypted.
+	nameKey []byte
+
 	blobs blob.Store
 	store *cas.Store
 	// cache holds the indexes that have been read or written before.
@@ -75,23 +71,6 @@ type reader struct {
 
 func (r reader) AppendTo(buf []byte, h cas.Hash) ([]byte, error) { return r.read(buf, h) }
 
-// checkFormat returns blob.ErrAbsent if nothing was ever pushed.
-func (r *Remote) checkFormat(ctx context.Context) error {
-	data, _, err := r.blobs.Get(ctx, formatKey, 1<<10)
-	if err != nil {
-		return err
-	}
-	text, ok := strings.CutPrefix(strings.TrimSpace(string(data)), formatPrefix)
-	version, err := strconv.Atoi(text)
-	if !ok || err != nil {
-		return api.Errorf(api.ErrFailed, "it is not a snapfs remote: its %s is malformed", formatKey)
-	}
-	if version != formatVersion {
-		return api.Errorf(api.ErrUnsupported, "the remote has format %d, and this snapfs knows only format %d\nUse a newer snapfs.", version, formatVersion)
-	}
-	return nil
-}
-
 // CheckDir fails for a directory that is in use for something else, where a
 // push would scatter its files among the user's.
 func CheckDir(dir string) error {
@@ -106,26 +85,11 @@ func CheckDir(dir string) error {
 		return err
 	}
 	for _, entry := range entries {
-		if name := entry.Name(); name[0] != '.' && name != "lost+found" && !strings.HasPrefix(name, probePrefix) {
+		if name := entry.Name(); name[0] != '.' && name != "lost+found" && name != wrappedKey && !strings.HasPrefix(name, probePrefix) {
 			return api.Errorf(api.ErrExists, "it is neither empty nor a remote\nChoose an empty directory, or a new one.")
 		}
 	}
 	return nil
-}
-
-// create makes the remote, unless it exists.
-func (r *Remote) create(ctx context.Context) error {
-	if err := r.checkFormat(ctx); !errors.Is(err, blob.ErrAbsent) {
-		return err
-	}
-	if err := r.probe(ctx); err != nil {
-		return err
-	}
-	err := r.blobs.Swap(ctx, formatKey, "", fmt.Appendf(nil, "%s%d\n", formatPrefix, formatVersion))
-	if errors.Is(err, blob.ErrChanged) {
-		return r.checkFormat(ctx)
-	}
-	return err
 }
 
 // probe makes sure that conditional writes work. Some services ignore the

@@ -342,7 +342,7 @@ func TestOnlyOneOfTwoFirstPushesWins(t *testing.T) {
 	a.add(treetest.Files{"f": "a"})
 	b.add(treetest.Files{"f": "b"})
 	a.watch(func(request string) error {
-		if request == "swap "+headKey("s") {
+		if request == "swap "+headFolder+"/s" {
 			return b.push(t.Context(), "s")
 		}
 		return nil

@@ -127,7 +127,7 @@ func (r *Remote) repack(ctx context.Context, c *catalog, victims []*pack) (merge
 // lease reports whether this process is the one to merge packs now.
 func (r *Remote) lease(ctx context.Context) (bool, error) {
 	data, version, err := r.blobs.Get(ctx, leaseKey, 1<<10)
-	if err != nil && !errors.Is(err, blob.ErrAbsent) {
+	if err != nil && !errors.Is(err, blob.ErrAbsent) && !errors.Is(err, blob.ErrDamaged) {
 		return false, err
 	}
 	if taken, err := time.Parse(time.RFC3339Nano, string(data)); err == nil && time.Since(taken).Abs() < leaseTime {

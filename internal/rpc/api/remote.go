@@ -16,12 +16,18 @@ type Remote struct {
 	// Environ is the caller's environment, as NAME=VALUE, by which S3 is reached.
 	// The owner's never counts. It is never stored or logged.
 	Environ []Text `json:"environ,omitempty"`
+	// Identity, the content of an age identity file, is the key of an encrypted remote.
+	// Without it, Passphrase is. Neither is ever stored or logged.
+	Identity   Text `json:"identity,omitempty"`
+	Passphrase Text `json:"passphrase,omitempty"`
 }
 
 // PushRequest sends a sandbox with its history.
 type PushRequest struct {
 	Target
 	Remote
+	// Encrypt makes a new remote an encrypted one.
+	Encrypt bool `json:"encrypt,omitempty"`
 }
 
 // PullRequest makes a sandbox from the remote's Name, or brings one up to date.

@@ -13,6 +13,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/config/sourceurl"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/wire"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/procs"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
@@ -53,7 +54,7 @@ func (c Client) start(ctx context.Context) error {
 		return err
 	}
 	cmd := exec.CommandContext(ctx, program, "start", "--store", c.Store)
-	cmd.Dir, cmd.Env = "/", sourceurl.WithoutVariables(os.Environ())
+	cmd.Dir, cmd.Env = "/", sourceurl.WithoutVariables(environ.ForChild(os.Environ()))
 	defer c.awaitStart()()
 	output, err := cmd.CombinedOutput()
 	switch {
@@ -124,6 +125,6 @@ func ExecCompanion(args ...string) error {
 	if err != nil {
 		return err
 	}
-	err = syscall.Exec(program, append([]string{program}, args...), os.Environ())
+	err = syscall.Exec(program, append([]string{program}, args...), environ.ForChild(os.Environ()))
 	return api.Errorf(api.ErrUnavailable, "cannot run %s: %w", phrase.Quote(program), err)
 }

@@ -4,12 +4,10 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"strings"
 	"syscall"
 
 	"github.com/snapfs-go/snapfs/internal/config/xdg"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -72,18 +70,4 @@ func FindCaller(config string) (api.Caller, error) {
 	}
 	config, err := Absolute(config)
 	return api.Caller{Home: api.Text(os.Getenv("HOME")), Config: api.Text(config)}, err
-}
-
-// FindRemote describes a remote with what a store's owner needs to reach it as
-// this process would. A nil environ stands for this process's.
-func FindRemote(url string, environ []string) (api.Remote, error) {
-	// HOST:DIR and s3:/BUCKET are mistakes, which the owner refuses.
-	if first, _, _ := strings.Cut(url, "/"); !strings.Contains(first, ":") {
-		dir, err := Absolute(url)
-		return api.Remote{URL: api.Text(dir)}, err
-	}
-	if environ == nil {
-		environ = os.Environ()
-	}
-	return api.Remote{URL: api.Text(url), Environ: append(rawtext.List(environ), api.Text("PWD="+WorkingDir()))}, nil
 }

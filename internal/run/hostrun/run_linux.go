@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/internal/run/hostrun/keeper"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/procs"
 )
 
@@ -128,7 +129,7 @@ func startKeeper(req *keeper.Request, files []uintptr) (int, *keeper.Conn, error
 	for req.Foreground && keeper.Inheritable(len(files)) {
 		files = append(files, uintptr(len(files)))
 	}
-	attr := &syscall.ProcAttr{Env: os.Environ(), Files: append(files, uintptr(pair[1])), Sys: namespaces(req)}
+	attr := &syscall.ProcAttr{Env: environ.ForChild(os.Environ()), Files: append(files, uintptr(pair[1])), Sys: namespaces(req)}
 	attr.Sys.Setsid = !req.Foreground
 	pid, err := syscall.ForkExec("/proc/self/exe", keeper.Args(len(files)), attr)
 	if err == nil {

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/config/settings"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -37,11 +38,12 @@ func command(c settings.Custom, opts Options) (*exec.Cmd, error) {
 	// The owner's directory may be a project, whose files must not become code,
 	// or a mount, which must not be kept busy.
 	cmd.Dir = "/"
+	cmd.Env = environ.ForChild(cmd.Environ())
 	if opts.Dir != "" {
 		if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 			return nil, err
 		}
-		cmd.Env = append(cmd.Environ(), "SNAPFS_PLUGIN_DIR="+opts.Dir)
+		cmd.Env = append(cmd.Env, "SNAPFS_PLUGIN_DIR="+opts.Dir)
 	}
 	return cmd, nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/rawtext"
 	"github.com/snapfs-go/snapfs/internal/rpc/wire"
 	"github.com/snapfs-go/snapfs/internal/run/hostrun"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/mountview"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
@@ -79,6 +80,7 @@ func Run(ctx context.Context, steps Stepper, req Request) (Result, error) {
 	if err := RefuseAgentServer(rawtext.Strings(req.Step.Command)); err != nil {
 		return Result{}, err
 	}
+	req.Env = environ.ForChild(req.Env)
 	req.Environ, req.Step.Execution = req.Env, &req.Execution
 	if req.Step.Trial != nil {
 		req.Step.NoStep, req.Step.Hold = true, true

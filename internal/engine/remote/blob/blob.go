@@ -16,6 +16,8 @@ var (
 	ErrChanged = errors.New("changed by someone else")
 	// ErrSize means that a blob is longer than allowed, or ends before a range does.
 	ErrSize = errors.New("of the wrong size")
+	// ErrDamaged means that an encrypted blob is not as it was written.
+	ErrDamaged = errors.New("damaged")
 )
 
 // Version tells one content of a key from another. The zero value stands for
