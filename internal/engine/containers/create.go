@@ -46,6 +46,7 @@ func (s *Set) create(ctx context.Context, r route, x api.Execution, former insta
 	if m.environ == nil {
 		m.environ = os.Environ()
 	}
+	m.environ = environ.ForChild(m.environ)
 	if former.ID == "" {
 		if in.Endpoint, err = container.Find(m.environ.Get, "/"); err != nil {
 			return nil, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
@@ -43,7 +42,7 @@ func (in *instance) initialize(ctx context.Context, present snapshot.Entry) erro
 	if env == nil {
 		env = os.Environ()
 	}
-	env = append(slices.Clone(env), "DOCKER_HOST="+in.Endpoint.Host, "COMPOSE_PROJECT_NAME="+in.Project.Name)
+	env = append(environ.ForChild(env), "DOCKER_HOST="+in.Endpoint.Host, "COMPOSE_PROJECT_NAME="+in.Project.Name)
 	host := devcontainer.OnHost(string(in.Bound)+"/"+string(in.Folder), env)
 	if err := devcontainer.RunHooks(ctx, in.Lifecycle.InitializeHooks(), host); err != nil {
 		notify.Notef(ctx, "warning: %v", err)
