@@ -19,7 +19,7 @@ PYTHON := python internal/run/plugin examples/plugin
 # What the targets need beyond Go is listed in scripts/dependencies.txt.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git engines bench-engines clean
+.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git engines bench-engines screenshots bench-review clean
 
 GOBUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION)'
 
@@ -83,6 +83,8 @@ lint:
 	shellcheck .ci/run scripts/*.sh scripts/deb/post* integration/compat/testdata/*.sh
 	ruff check --no-cache $(PYTHON) integration/compat
 	ruff format --no-cache --check $(PYTHON) integration/compat
+	biome ci --colors=off --error-on-warnings
+	tsc -p internal/review
 	mypy --strict --cache-dir .tools/mypy-cache --exclude '/(tests|testdata)/' $(PYTHON)
 
 demo: build
@@ -132,6 +134,17 @@ bench-engines:
 	@scripts/dependencies.sh engines
 	scripts/engines.sh .tools/engines
 	$(ENGINES) SNAPFS_TEST_BENCH=1 go test -count=1 -v -timeout 0 -run '^TestBenchInSetUps$$' ./integration/containers
+
+# Every view of the review page in both themes, in bin/screenshots, and the one in the docs.
+screenshots:
+	@scripts/dependencies.sh screenshots
+	mkdir -p bin/screenshots
+	SNAPFS_TEST_SCREENSHOTS='$(CURDIR)/bin/screenshots' SNAPFS_TEST_LIMIT=10m go test -count=1 -run '^TestScreenshots$$' ./integration/review
+	cp bin/screenshots/uncommitted-light.png docs/review.png
+
+bench-review:
+	@scripts/dependencies.sh bench-review
+	SNAPFS_TEST_BENCH=1 SNAPFS_TEST_LIMIT=1h go test -count=1 -v -timeout 0 -run '^TestBesideDifit$$' ./integration/review
 
 clean:
 	rm -rf bin dist
