@@ -84,29 +84,29 @@ func (s *Store) inventory() (inventory, error) {
 // objects.
 func (s *Store) checkPack(ctx context.Context, p *pack, x *index, records, hashes bool) ([]Problem, error) {
 	var problems []Problem
-	report := func(h Hash, format string, args ...any) {
-		problems = append(problems, Problem{pack: p.id.String(), object: h, text: fmt.Sprintf(format, args...)})
+	report := func(format string, args ...any) {
+		problems = append(problems, Problem{pack: p.id.String(), text: fmt.Sprintf(format, args...)})
 	}
 	size, err := s.sizeByName(p.id)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		report(Hash{}, "the pack's file was removed")
+		report("the pack's file was removed")
 	case err != nil:
 		return nil, err
 	case size < x.length:
-		report(Hash{}, "it is cut short, from %d bytes to %d", x.length, size)
+		report("it is cut short, from %d bytes to %d", x.length, size)
 	}
 	suspect := map[span]bool{}
 	if records {
 		found, err := scan(p.file, p.id.salt, min(size, x.length))
 		if err != nil {
-			report(Hash{}, "%v", err)
+			report("%v", err)
 		}
 		for _, st := range found.stretches {
 			if at, _ := x.find(&st.hash); !st.intact && at == st.span {
 				suspect[at] = true
 			} else if !st.intact {
-				report(Hash{}, "%d bytes at %d are damaged", st.size, st.off)
+				report("%d bytes at %d are damaged", st.size, st.off)
 			}
 		}
 	}
