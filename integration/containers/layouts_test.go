@@ -3,7 +3,6 @@ package containers
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -13,13 +12,8 @@ import (
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
-// allLayoutsVar asks for the layouts that are not marked as always.
-const allLayoutsVar = "SNAPFS_TEST_LAYOUTS"
-
 // layout has the shape of a well-known project's devcontainer, with busybox for every program.
 type layout struct {
-	// always marks the layouts that every run of the tests takes.
-	always bool
 	// files are the project's, in the form of disktest.Write.
 	files []string
 	// folder is where commands run.
@@ -53,7 +47,7 @@ serves() { test "$(wget -qO- "http://$1")" = "$2"; }
 
 var layouts = map[string]layout{
 	"postgres template": {
-		always: true, folder: "/workspaces/p",
+		folder: "/workspaces/p",
 		files: []string{
 			`.devcontainer/devcontainer.json={"dockerComposeFile": "docker-compose.yml", "service": "app",
 				"workspaceFolder": "/workspaces/${localWorkspaceFolderBasename}"}`,
@@ -100,7 +94,7 @@ networks: {outer: , inner: {internal: true}}`,
 		check: `test "$(echo $(cat /opt/order))" = "$PWD setup"; soon serves db:5432 $PROJECT`,
 	},
 	"immich": {
-		always: true, folder: "/workspaces/immich",
+		folder: "/workspaces/immich",
 		files: []string{
 			`.devcontainer/devcontainer.json={"dockerComposeFile": ["../docker/dev.yml", "overrides.yml"], "service": "server",
 				"runServices": ["server", "web", "database"], "workspaceFolder": "/workspaces/immich"}`,
@@ -138,7 +132,7 @@ volumes: {data: }`,
 		check: `ls /opt/installed /root/.config/go; soon ls /dev/shm/attached; soon serves postgres:5432 $PROJECT`,
 	},
 	"discourse": {
-		always: true, folder: "/workspace/forum",
+		folder: "/workspace/forum",
 		files: []string{
 			`.devcontainer/devcontainer.json={"image": "$IMAGE", "remoteUser": "dev", "remoteEnv": {"PGUSER": "forum"},
 				"workspaceMount": "source=${localWorkspaceFolder},target=/workspace/forum,type=bind", "workspaceFolder": "/workspace/forum",
@@ -197,9 +191,7 @@ volumes: {data: }`,
 func TestLayouts(t *testing.T) {
 	all := cases{}
 	for name, l := range layouts {
-		if l.always || os.Getenv(allLayoutsVar) != "" {
-			all[name] = l.test
-		}
+		all[name] = l.test
 	}
 	all.run(t, &dockertest.Engine{Networks: true})
 }

@@ -7,12 +7,15 @@ import (
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
+	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
 )
 
 func TestProjects(t *testing.T) {
 	cases{
 		"bind above":     bindAboveTheProject,
+		"nested":         nestedDevcontainer,
+		"step runs":      runningStepIsSpared,
 		"binds":          bindsOfTheSourceAndTheStore,
 		"mounts":         mountsFollowTheSandbox,
 		"hooks":          hooksFollowTheSpecification,
@@ -36,6 +39,24 @@ func bindAboveTheProject(w *world) {
 	w.equal("the parent's changes", w.Snapfs("diff", "--name-status"), "")
 	twin.prints("snapfs diff --name-status; snapfs run -- ls /workspaces", "A\tforked", "p")
 	w.contains("the first run", first.Stderr, "shows only the sandbox, at /workspaces/p")
+}
+
+func nestedDevcontainer(w *world) {
+	w.InitRepo(w.Source)
+	w.project(`sub/.devcontainer.json={"image": "${localEnv:NAME}", "initializeCommand": "docker network create host || true"}`)
+	const inSub = "cd $SNAPFS_STORE/mnt/p/sub; "
+	// What the engine has refused to initializeCommand is not the cause.
+	w.fails(125, inSub+"snapfs run -- true", "@devcontainers/cli")
+	w.prints(inSub+"NAME=$IMAGE snapfs run -- sh -c 'pwd; cat ../a.txt'", "/workspaces/p/sub", "a")
+}
+
+func runningStepIsSpared(w *world) {
+	w.project(`.devcontainer.json={"image": "$IMAGE", "mounts": ["type=bind,source=${localWorkspaceFolder}/a.txt,target=/conf"]}`)
+	server := w.begin("echo ready; until test -e /stop; do usleep 10000; done", new(strings.Builder))
+	w.fails(0, "echo new >$P/a.txt; snapfs update", "until its running step has ended", "a.txt")
+	w.Sh("snapfs run --no-step -- touch /stop")
+	disktest.Must(w.t, server.Wait())
+	w.equal("the bind", w.step("cat /conf"), "new")
 }
 
 func bindsOfTheSourceAndTheStore(w *world) {
@@ -169,7 +190,7 @@ networks: {default: {ipam: {config: [{subnet: "${SUBNET:-10.99.1.0/24}"}]}}}`)
 	if r.Code != 125 || strings.Count(failure, "\n") > 4 {
 		w.t.Fatalf("a fork with the same subnet: %+v", r)
 	}
-	w.contains("the error", failure, "network", "overlaps", "subnet")
+	w.contains("the error", failure, "make the network default", "overlaps", "subnet")
 
 	twin.fails(0, "SUBNET=10.99.2.0/24 snapfs run -- test -e /cache/shared -a ! -e /own/mine",
 		"the name shop is taken", "the port 3001/tcp is taken", "the volume shop-cache, with the sandbox p", "start empty", "/own")

@@ -6,6 +6,7 @@
 package gate
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -23,6 +24,8 @@ import (
 	"sync"
 
 	"github.com/docker/docker/client"
+
+	"github.com/snapfs-go/snapfs/container"
 )
 
 // Bind is a path of the host that a container has at Target.
@@ -60,11 +63,8 @@ type Gate struct {
 // been made, so that forks which start together see each other.
 var creating sync.Mutex
 
-var (
-	createCall = regexp.MustCompile(`^(/v[\d.]+)?/containers/create$`)
-	// vitalCall matches the calls without which a project cannot start.
-	vitalCall = regexp.MustCompile(`^(?:/v[\d.]+)?/(container|network)s/(?:[^/]+/)?(create|start)$`)
-)
+// vitalCall matches the calls that make a container or a network, and the one that starts a container.
+var vitalCall = regexp.MustCompile(`^(?:/v[\d.]+)?/(?:(containers|networks)/create|containers/([^/]+)/start)$`)
 
 // Open starts a gate to the engine at host, which is a unix:// address.
 func Open(ctx context.Context, host string, rules Rules) (_ *Gate, err error) {
@@ -108,7 +108,7 @@ func (g *Gate) Close() error {
 }
 
 // Refusal returns the first reason for which the gate or the engine did not make
-// or start a container or a network, or nil.
+// or start one of the project's containers or networks, or nil.
 func (g *Gate) Refusal() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -126,38 +126,80 @@ type failure struct {
 	Message string `json:"message"`
 }
 
+// purposeKey is the key under which a request's context says what it does for the project, as in "start db".
+type purposeKey struct{}
+
 func (g *Gate) serve(w http.ResponseWriter, r *http.Request) {
-	if r.Method == http.MethodPost && createCall.MatchString(r.URL.Path) {
+	var purpose string
+	var err error
+	switch call := vitalCall.FindStringSubmatch(r.URL.Path); {
+	case call == nil || r.Method != http.MethodPost:
+	case call[1] == "containers":
 		creating.Lock()
 		defer creating.Unlock()
-		if err := g.correct(r); err != nil {
-			g.refuse(err)
-			w.Header().Set("Content-Type", "application/json")
-			w.WriteHeader(http.StatusForbidden)
-			_ = json.NewEncoder(w).Encode(failure{err.Error()}) // The user hears of it through Refusal.
-			return
-		}
+		purpose, err = g.correct(r)
+	case call[1] == "networks":
+		purpose, err = g.purposeOfNetwork(r)
+	default:
+		purpose = g.purposeOfStart(r.Context(), call[2])
 	}
-	g.proxy.ServeHTTP(w, r)
+	if err != nil {
+		g.refuse(err)
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(http.StatusForbidden)
+		_ = json.NewEncoder(w).Encode(failure{err.Error()}) // The user hears of it through Refusal.
+		return
+	}
+	g.proxy.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), purposeKey{}, purpose)))
+}
+
+// purposeOfNetwork is "" for a network that is not the project's.
+func (g *Gate) purposeOfNetwork(r *http.Request) (string, error) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		return "", err
+	}
+	setBody(r, body)
+	var wanted struct {
+		Name   string
+		Labels map[string]string
+	}
+	if err := json.Unmarshal(body, &wanted); err != nil || container.ProjectOf(wanted.Labels) != g.rules.Project {
+		return "", err
+	}
+	return "make the network " + strings.TrimPrefix(wanted.Name, g.rules.Project+"_"), nil
+}
+
+// purposeOfStart is "" for a container that is not the project's.
+func (g *Gate) purposeOfStart(ctx context.Context, id string) string {
+	info, err := g.api.ContainerInspect(ctx, id)
+	if err != nil || info.Config == nil || container.ProjectOf(info.Config.Labels) != g.rules.Project {
+		return ""
+	}
+	return "start " + container.ServiceOf(info.Config.Labels)
+}
+
+func setBody(r *http.Request, body []byte) {
+	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
 }
 
 // noteRefusal keeps the engine's own words, which the programs bury in their logs.
 func (g *Gate) noteRefusal(answer *http.Response) error {
-	call := vitalCall.FindStringSubmatch(answer.Request.URL.Path)
+	purpose, _ := answer.Request.Context().Value(purposeKey{}).(string)
 	// After "not found" a client pulls the image and asks again.
-	if call == nil || answer.StatusCode < http.StatusBadRequest || answer.StatusCode == http.StatusNotFound {
+	if purpose == "" || answer.StatusCode < http.StatusBadRequest || answer.StatusCode == http.StatusNotFound {
 		return nil
 	}
 	body, err := io.ReadAll(answer.Body)
 	if err := errors.Join(err, answer.Body.Close()); err != nil {
 		return err
 	}
-	answer.Body = io.NopCloser(strings.NewReader(string(body)))
+	answer.Body = io.NopCloser(bytes.NewReader(body))
 	var said failure
 	if json.Unmarshal(body, &said) != nil {
 		said.Message = string(body)
 	}
-	g.refuse(fmt.Errorf("the engine cannot %s a %s: %s\n"+
-		"If a port, an address or a subnet is taken, stop what has it, or take it out of the devcontainer's files", call[2], call[1], said.Message))
+	g.refuse(fmt.Errorf("the engine cannot %s: %s\nMend that and run the command again. "+
+		"If a port, an address or a subnet is taken, stop what has it, or take it out of the devcontainer's files", purpose, said.Message))
 	return nil
 }

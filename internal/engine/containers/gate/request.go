@@ -2,7 +2,6 @@ package gate
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -29,32 +28,33 @@ type request struct {
 	name, service string
 }
 
-// correct changes a request to make a container, if that is one of the project's.
-func (g *Gate) correct(r *http.Request) error {
+// correct changes a request to make a container, and returns its purpose. That is ""
+// for a container which is not the project's, such as one that initializeCommand runs.
+func (g *Gate) correct(r *http.Request) (purpose string, err error) {
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		return err
+		return "", err
 	}
 	body = []byte(g.Unveil(string(body)))
-	query := r.URL.Query()
+	setBody(r, body)
+	ctx, query := r.Context(), r.URL.Query()
 	req := request{name: query.Get("name")}
-	if err := json.Unmarshal(body, &req); err != nil {
-		return err
+	if err := json.Unmarshal(body, &req); err != nil || container.ProjectOf(req.Labels) != g.rules.Project {
+		return "", err
 	}
-	if container.ProjectOf(req.Labels) == g.rules.Project {
-		req.service = container.ServiceOf(req.Labels)
-		ctx := r.Context()
-		if err := cmp.Or(g.correctMounts(ctx, &req), g.freeName(ctx, &req), g.freePorts(ctx, &req)); err != nil {
-			return err
+	req.service = container.ServiceOf(req.Labels)
+	for _, correction := range []func(context.Context, *request) error{g.correctMounts, g.freeName, g.freePorts} {
+		if err := correction(ctx, &req); err != nil {
+			return "", err
 		}
-		if body, err = withHostConfig(body, req.HostConfig); err != nil {
-			return err
-		}
-		query.Set("name", req.name)
-		r.URL.RawQuery = query.Encode()
 	}
-	r.Body, r.ContentLength, r.TransferEncoding = io.NopCloser(bytes.NewReader(body)), int64(len(body)), nil
-	return nil
+	if body, err = withHostConfig(body, req.HostConfig); err != nil {
+		return "", err
+	}
+	setBody(r, body)
+	query.Set("name", req.name)
+	r.URL.RawQuery = query.Encode()
+	return "make " + req.service, nil
 }
 
 // withHostConfig puts the fields that the gate corrects into a body. The others
