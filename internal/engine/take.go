@@ -34,6 +34,7 @@ func (e *Engine) Take(ctx context.Context, req api.TakeRequest) (api.Outcome, er
 			return out, err
 		}
 		defer s.unlock()
+		defer s.containers.Settle(ctx)
 		if err := s.containers.FetchResults(ctx); err != nil {
 			return out, err
 		}
