@@ -19,12 +19,16 @@ PYTHON := python internal/run/plugin examples/plugin
 # What the targets need beyond Go is listed in scripts/dependencies.txt.
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git engines bench-engines screenshots bench-review clean
+.PHONY: build api share install uninstall dist test race macos lint demo bench cover fuzz stress scale histories race-git engines bench-engines screenshots bench-review clean
 
 GOBUILD = CGO_ENABLED=0 go build -ldflags '-s -w -X $(MODULE)/internal/version.Version=$(VERSION)'
 
 build:
 	$(GOBUILD) -o $(BIN)/ $(PROGRAMS:%=./cmd/%)
+
+# The OpenAPI document and the clients' types, from internal/rpc/api. A test fails if they are stale.
+api:
+	go run ./internal/rpc/apigen
 
 # Completions and man pages.
 share: build

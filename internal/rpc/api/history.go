@@ -164,7 +164,7 @@ type LogRequest struct {
 type ShowRequest struct {
 	Target
 	Listing
-	Rev string `json:"rev"`
+	Rev string `json:"rev,omitempty"`
 }
 
 // Shown is a checkpoint with its changes; for a commit, those to the source.
