@@ -82,7 +82,26 @@ func (s *Sandbox) Checkpoint(ctx context.Context, opts CheckpointOptions) (Check
 // Log returns the history, oldest first; with paths, only the checkpoints that
 // changed one of them.
 func (s *Sandbox) Log(ctx context.Context, paths ...string) ([]Checkpoint, error) {
-	log, err := s.store.engine.Log(ctx, api.LogRequest{Target: s.target, Paths: rawtext.List(paths)})
+	return s.History(ctx, HistoryOptions{Paths: paths})
+}
+
+// HistoryOptions choose a part of the history. The zero value is all of it.
+type HistoryOptions struct {
+	// Paths keeps only the checkpoints that changed one of them.
+	Paths []string
+	// Globs keeps only those that changed a path that matches, as patterns in a .gitignore do.
+	Globs []string
+	// Until is the revision with which the list ends, by default the newest.
+	Until string
+	// Limit, unless zero, keeps only that many of the newest.
+	Limit int
+}
+
+// History is Log with more ways to choose.
+func (s *Sandbox) History(ctx context.Context, opts HistoryOptions) ([]Checkpoint, error) {
+	log, err := s.store.engine.Log(ctx, api.LogRequest{
+		Target: s.target, Paths: rawtext.List(opts.Paths), Globs: rawtext.List(opts.Globs), Until: opts.Until, Limit: opts.Limit,
+	})
 	return convertAll(log, checkpointOf), err
 }
 

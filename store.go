@@ -145,14 +145,33 @@ func (s *Store) handle(info api.Sandbox, err error) (*Sandbox, error) {
 // [ErrDamaged] that lists it.
 func (s *Store) Check(ctx context.Context, readData bool) error {
 	checked, err := s.engine.Check(ctx, api.CheckRequest{ReadData: readData})
-	if err != nil || len(checked.Problems) == 0 {
+	if err != nil {
 		return err
 	}
+	return damage(checked.Problems, `"snapfs fsck --repair" mends what it can.`)
+}
+
+// Repair is Check, but first mends what it can, as "snapfs fsck --repair" does. It
+// returns a sentence for each repair, also beside an [ErrDamaged] for what is left.
+func (s *Store) Repair(ctx context.Context, readData bool) ([]string, error) {
+	checked, err := s.engine.Check(ctx, api.CheckRequest{ReadData: readData, Repair: true})
+	if err != nil {
+		return nil, err
+	}
+	return checked.Repairs, damage(checked.Problems, "A repair could not mend this.")
+}
+
+// damage returns an error that lists the problems, or nil if there are none.
+func damage(problems []api.Problem, advice string) error {
+	if len(problems) == 0 {
+		return nil
+	}
 	text := "the store is damaged"
-	for _, p := range checked.Problems {
-		if text += "\n  " + p.Text; p.Sandbox != "" {
+	for _, p := range problems {
+		text += "\n  " + p.Text
+		if p.Sandbox != "" {
 			text += " (" + p.Sandbox + ": " + phrase.Quote(string(p.Path)) + ")"
 		}
 	}
-	return api.Errorf(api.ErrDamaged, "%s\n\"snapfs fsck --repair\" mends what it can.", text)
+	return api.Errorf(api.ErrDamaged, "%s\n%s", text, advice)
 }

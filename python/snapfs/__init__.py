@@ -27,6 +27,7 @@ from ._events import Event, events
 from ._hunks import Hunk
 from ._notes import Attempt, Comment, Marks
 from ._remote import Remote, RemoteSandbox, Transfer
+from ._reports import Checked, Collected, Environment, Problem, Rows, Status
 from ._sandbox import Sandbox, create_sandbox
 from ._trials import BlamedLine, TrialResult
 from ._types import (
@@ -47,13 +48,16 @@ __all__ = [
     "Branch",
     "BusyError",
     "Change",
+    "Checked",
     "Checkpoint",
     "Client",
+    "Collected",
     "Comment",
     "Conflict",
     "ConflictError",
     "DamagedError",
     "DiffView",
+    "Environment",
     "Event",
     "ExistsError",
     "Hunk",
@@ -64,11 +68,14 @@ __all__ = [
     "NoSpaceError",
     "NotFoundError",
     "Outcome",
+    "Problem",
     "Remote",
     "RemoteSandbox",
+    "Rows",
     "RunResult",
     "Sandbox",
     "SnapfsError",
+    "Status",
     "Step",
     "Transfer",
     "TrialResult",

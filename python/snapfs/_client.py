@@ -11,16 +11,19 @@ import socket
 import subprocess
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from datetime import timedelta
+from typing import IO, Any
 from urllib.parse import unquote
 
 from ._errors import NotFoundError, UnavailableError, parse_error
 from ._mounts import enclosing_store
+from ._reports import Checked, Collected, parse_checked, parse_collected
 from ._types import Json, StrPath, to_text
 
 _LOG = logging.getLogger("snapfs")
 _MAX_ADDRESS = 103
 _ATTEMPTS = 3
+_PIECE = 1 << 20
 
 
 def _user_path(variable: str, in_home: str, name: str) -> str:
@@ -77,6 +80,25 @@ class Client:
     def call(self, name: str, /, **request: Any) -> Any:
         """Make any call of the HTTP API that takes and gives JSON."""
         return json.loads(self._exchange(name, json.dumps(request).encode()))
+
+    def gc(
+        self, *, older_than: timedelta | None = None, upgrade: bool = False
+    ) -> Collected:
+        """Free what no sandbox needs, and compress the rest.
+
+        Untagged checkpoints that are older than older_than give up their contents.
+        upgrade moves the store to the newest format, which older releases refuse.
+        """
+        request: Json = {}
+        if older_than is not None:
+            request["older_than_ms"] = older_than // timedelta(milliseconds=1)
+        if upgrade:
+            request["upgrade"] = True
+        return parse_collected(self.call("gc", **request))
+
+    def fsck(self, *, read_data: bool = False, repair: bool = False) -> Checked:
+        """Check the store, with read_data every byte. Damage is in the result."""
+        return parse_checked(self.call("fsck", read_data=read_data, repair=repair))
 
     def _exchange(self, target: str, body: bytes) -> bytes:
         with self._open(target, body) as response:
@@ -158,6 +180,16 @@ def _owner_may_vanish() -> Iterator[None]:
 def _read(response: http.client.HTTPResponse) -> bytes:
     with _owner_may_vanish():
         return response.read()
+
+
+def copy_body(response: http.client.HTTPResponse, file: IO[bytes]) -> None:
+    """Write raw content to a file, without holding all of it in memory."""
+    while True:
+        with _owner_may_vanish():
+            piece = response.read(_PIECE)
+        if not piece:
+            return
+        file.write(piece)
 
 
 def read_line(response: http.client.HTTPResponse) -> Any:

@@ -8,13 +8,14 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import IO, Any
 from urllib.parse import urlencode
 
-from ._client import Client, read_line
+from ._client import Client, copy_body, read_line
 from ._errors import InvalidError, NotFoundError, SnapfsError
 from ._hunks import Hunk, hunk_ids, parse_hunks
 from ._notes import Attempt, Comment, Marks, parse_attempt, parse_comment
+from ._reports import Environment, Rows, Status, parse_rows, parse_status
 from ._trials import BlamedLine, Trial, TrialResult, commit_flags, parse_blame
 from ._types import (
     Change,
@@ -155,6 +156,23 @@ class Sandbox:
     def _body(self, **request: Any) -> bytes:
         return json.dumps({"sandbox": self.id, **request}).encode()
 
+    def status(self) -> Status:
+        """Say what is uncommitted or in conflict, and if the source has moved on."""
+        return parse_status(self._call("status"))
+
+    def environment(self) -> Environment:
+        """Say where run would run a command by default, and start nothing."""
+        chosen = self._call("env")
+        return Environment(chosen["environment"], chosen["reason"])
+
+    def mount(self) -> None:
+        """Bring an unmounted sandbox back, as it was left."""
+        self.path = from_text(self._call("mount")["path"])
+
+    def unmount(self) -> None:
+        """Save the sandbox and unmount it. Nothing is discarded."""
+        self._call("unmount")
+
     def read(self, path: StrPath, rev: Rev | None = None) -> bytes:
         """Return a file's content, or a query's rows as JSON."""
         body = self._body(path=to_text(path), rev=rev_text(rev))
@@ -165,6 +183,21 @@ class Sandbox:
         query = urlencode({"sandbox": self.id, "path": os.fsencode(path)})
         data = _bytes(content)
         return parse_change(json.loads(self._client._exchange("write?" + query, data)))
+
+    def sql(self, statement: str, message: str = "") -> Rows:
+        """Run a statement or a query in a database, as a step even if it fails."""
+        return parse_rows(self._call("sql", statement=statement, message=message))
+
+    def export(self, rev: Rev | None, directory: StrPath) -> None:
+        """Copy a revision, or the present state, into a new directory."""
+        if not os.fspath(directory):
+            raise InvalidError("cannot export: the directory has no name")
+        self._call("export", rev=rev_text(rev), dir=to_text(os.path.abspath(directory)))
+
+    def export_tar(self, rev: Rev | None, file: IO[bytes]) -> None:
+        """Write a revision, or the present state, to a file as a tar stream."""
+        with self._client._open("tar", self._body(rev=rev_text(rev))) as response:
+            copy_body(response, file)
 
     def diff(
         self,
@@ -308,9 +341,23 @@ class Sandbox:
         """Reverse one checkpoint, by default the last step, and keep later work."""
         return parse_outcome(self._call("undo", rev=rev_text(rev)))
 
-    def log(self, *paths: StrPath) -> list[Checkpoint]:
-        """Return the history, oldest first, or the part that changed paths."""
-        return [parse_checkpoint(c) for c in self._call("log", paths=_texts(paths))]
+    def log(
+        self,
+        *paths: StrPath,
+        globs: Sequence[str] | None = None,
+        until: Rev | None = None,
+        limit: int = 0,
+    ) -> list[Checkpoint]:
+        """Return the history, oldest first, or the part that changed paths or globs.
+
+        It ends with until, and limit keeps only that many of the newest.
+        """
+        request: Json = {"paths": _texts(paths), "limit": limit}
+        if globs is not None:
+            request["globs"] = _texts(globs)
+        if until is not None:
+            request["until"] = rev_text(until)
+        return [parse_checkpoint(c) for c in self._call("log", **request)]
 
     def blame(self, path: StrPath, rev: Rev | None = None) -> list[BlamedLine]:
         """Return each line of a file with the checkpoint that last changed it."""
@@ -474,7 +521,7 @@ class Sandbox:
         )
 
     def _directory(self, cwd: StrPath) -> str:
-        self.path = from_text(self._call("mount")["path"])
+        self.mount()
         if not self.path:
             return os.sep  # a container; else snapfs run will say why it cannot
         directory = os.path.realpath(os.path.join(self.path, cwd))
