@@ -48,7 +48,7 @@ func (d *database) Create(ctx context.Context, resourceID, source string) (ref s
 	ref.ID, ref.ResourceID = rand.Text(), resourceID
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.open[ref.ID] = &transaction{conn: c, marks: []mark{newMark(0)}}
+	d.open[ref.ID] = &transaction{conn: c, marks: []mark{newMark(0, nil)}}
 	return ref, nil
 }
 
@@ -132,7 +132,7 @@ func (d *database) Commit(ctx context.Context, ref strategy.SandboxRef) (view st
 }
 
 func (d *database) Rollback(ctx context.Context, ref strategy.SandboxRef) error {
-	return d.with(ctx, ref, (*transaction).rollback)
+	return d.with(ctx, ref, func(t *transaction) error { return t.rollback(ctx) })
 }
 
 func (d *database) Checkpoint(ctx context.Context, ref strategy.SandboxRef) (id string, err error) {
@@ -144,7 +144,7 @@ func (d *database) Checkpoint(ctx context.Context, ref strategy.SandboxRef) (id 
 }
 
 func (d *database) RestoreCheckpoint(ctx context.Context, ref strategy.SandboxRef, id string) error {
-	return d.with(ctx, ref, func(t *transaction) error { return t.restore(id) })
+	return d.with(ctx, ref, func(t *transaction) error { return t.restore(ctx, id) })
 }
 
 func (d *database) Cleanup(_ context.Context, ref strategy.SandboxRef) error {

@@ -41,7 +41,7 @@ func publicURL(address string) (string, error) {
 		if !ok {
 			return "", bad
 		}
-		if slices.Contains([]string{"host", "port", "user", "dbname", "service", "sslmode"}, name) {
+		if slices.Contains([]string{"host", "hostaddr", "port", "user", "dbname", "service", "sslmode"}, name) {
 			kept = append(kept, pair)
 		}
 	}
@@ -55,13 +55,10 @@ func openPostgres(ctx context.Context, address string) (_ conn, public string, e
 	if public, err = publicURL(address); err != nil {
 		return nil, "", err
 	}
-	config, err := pgconn.ParseConfig(address)
-	if err != nil { // its text holds the address
-		return nil, "", api.Errorf(api.ErrInvalid, "the parameters of %s cannot be used\nCheck their values, and the files that they name.", public)
+	config, err := postgresConfig(address, public)
+	if err != nil {
+		return nil, "", err
 	}
-	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, connectWait)
-	config.RuntimeParams["application_name"] = cmp.Or(config.RuntimeParams["application_name"], "snapfs")
-	config.RuntimeParams["client_encoding"] = "UTF8"
 	// By default a cancelled statement would cost the connection, and so the sandbox.
 	config.BuildContextWatcherHandler = func(pg *pgconn.PgConn) ctxwatch.Handler {
 		return &pgconn.CancelRequestContextWatcherHandler{Conn: pg, DeadlineDelay: cancelWait}

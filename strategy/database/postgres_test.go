@@ -71,6 +71,9 @@ func TestPostgres(t *testing.T) {
 			}
 		}
 	}
+	cases["rollback_resets_session"] = rollbackResetsSession
+	cases["going_back_frees_locks"] = goingBackFreesLocks
+	cases["address_parameters"] = addressParameters
 	for name, test := range cases {
 		t.Run(name, func(t *testing.T) { test(newPostgres(t, server)) })
 	}

@@ -52,7 +52,7 @@ func openSQLite(path string) (conn, error) {
 	db, err := sqlite3.OpenFlags(path, sqlite3.OPEN_READWRITE)
 	c := &sqliteConn{db: db, path: path, file: file}
 	if err == nil {
-		err = errors.Join(db.BusyTimeout(lockWait), db.SetAuthorizer(c.authorize), fts5.Register(db), rtree.Register(db))
+		err = errors.Join(db.BusyTimeout(lockWait), db.SetAuthorizer(c.authorize), fts5.Register(db), rtree.Register(db), allowQuotedStrings(db))
 	}
 	if err == nil {
 		db.PreUpdateHook(c.effects.noteRow)
@@ -101,12 +101,23 @@ func (c *sqliteConn) explain(err error) error {
 	case errors.Is(err, sqlite3.INTERRUPT):
 		return context.Canceled
 	}
-	return &dbError{kind: api.ErrFailed, message: strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: ")}
+	failure := &dbError{kind: api.ErrFailed, message: strings.TrimPrefix(strings.TrimPrefix(err.Error(), "sqlite3: "), "SQL logic error: ")}
+	if strings.HasPrefix(failure.message, "no such module: ") {
+		failure.kind = api.ErrUnsupported
+		failure.detail = "snapfs's SQLite has FTS5 and R*Tree only. It cannot use another virtual table, nor write to a table whose trigger does.\n" +
+			"Use sqlite3 for that statement, or move the index to FTS5."
+	}
+	return failure
 }
 
 func (c *sqliteConn) control(sql string) error { return c.explain(c.db.Exec(sql)) }
 func (c *sqliteConn) inTransaction() bool      { return !c.db.GetAutocommit() }
 func (c *sqliteConn) close() error             { return c.db.Close() }
+
+// A SQLite session holds nothing that a rollback leaves.
+func (c *sqliteConn) holdings(context.Context) (holdings, error) { return nil, nil }
+func (c *sqliteConn) freeAllBut(holdings) error                  { return nil }
+func (c *sqliteConn) resetSession() error                        { return nil }
 
 func (c *sqliteConn) ping() error {
 	if now, err := os.Stat(c.path); err != nil || !os.SameFile(now, c.file) {
@@ -128,6 +139,9 @@ func (c *sqliteConn) run(ctx context.Context, s statement, readOnly bool) (resul
 		}
 		out.changed = true
 		return out, c.switchForeignKeys(on)
+	}
+	if err := c.refuseQuotedStrings(s); err != nil {
+		return out, err
 	}
 	c.effects = sqliteEffects{rows: map[sqliteTable]int64{}}
 	stmt, rest, err := c.db.Prepare(s.text)

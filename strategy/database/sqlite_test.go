@@ -3,14 +3,25 @@ package database
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 	"github.com/snapfs-go/snapfs/strategy"
 )
+
+// prepare changes the source with SQLite's own program.
+func prepare(b box, sql string) {
+	b.Helper()
+	out, err := exec.Command(testenv.Program(b.T, "sqlite3", "sqlite3"), strings.TrimPrefix(b.source, "sqlite:"), sql).CombinedOutput()
+	if err != nil {
+		b.Fatalf("sqlite3: %v\n%s", err, out)
+	}
+}
 
 func TestSQLite(t *testing.T) {
 	cases := shared()
@@ -41,6 +52,30 @@ func TestSQLite(t *testing.T) {
 		b.is(b.restore(id), nil)
 		b.commit()
 		b.reads("SELECT body FROM docs('two')", `[["one two"]]`)
+	}
+	cases["double_quoted_strings"] = func(b box) {
+		prepare(b, `CREATE TABLE log (what CHECK (what != "bad")); CREATE VIEW v AS SELECT "seen" FROM t;
+			CREATE TRIGGER note AFTER INSERT ON t BEGIN INSERT INTO log VALUES ("added"); END`)
+		b.run(`INSERT INTO "t" ("n") VALUES (2)`, "ALTER TABLE log RENAME TO notes")
+		b.reads("SELECT * FROM notes", `[["added"]]`)
+		b.reads("SELECT * FROM v", `[["seen"],["seen"]]`)
+		// As a string, this mistyped name would match every row.
+		b.fails(nil, `DELETE FROM t WHERE "m" != 1`)
+		b.commit()
+		b.holds("[[1],[2]]", "[[1],[2]]")
+	}
+	cases["missing_module"] = func(b box) {
+		prepare(b, `CREATE VIRTUAL TABLE search USING fts4(body); CREATE TABLE posts (body);
+			CREATE TRIGGER feed AFTER INSERT ON posts BEGIN INSERT INTO search VALUES (new.body); END`)
+		b.run("INSERT INTO t VALUES (2)")
+		for _, s := range []string{"INSERT INTO posts VALUES ('a')", "SELECT * FROM search"} {
+			err := b.try(s)
+			if b.is(err, api.ErrUnsupported); !strings.Contains(err.Error(), "fts4") || !strings.Contains(err.Error(), "trigger") {
+				b.Errorf("%s gave %v", s, err)
+			}
+		}
+		b.commit()
+		b.holds("[[1],[2]]", "[[1],[2]]")
 	}
 	cases["second_writer"] = func(b box) {
 		b.run("INSERT INTO t VALUES (2)")

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/strategy"
 )
 
@@ -25,11 +26,20 @@ type conn interface {
 	// reset brings the settings that no savepoint covers into line with the
 	// statements that remain after a rollback, a restore or a commit.
 	reset(remaining []strategy.Change) error
+	// holdings lists what the session holds, and freeAllBut frees the rest of that.
+	holdings(ctx context.Context) (holdings, error)
+	freeAllBut(kept holdings) error
+	// resetSession drops even what committed statements left in the session.
+	resetSession() error
 	inTransaction() bool
 	// ping says why the database is out of reach, if it is.
 	ping() error
 	close() error
 }
+
+// holdings names the things of a session that outlast the rollback of the
+// statement that took them, such as advisory locks.
+type holdings []string
 
 // transaction is one sandbox. The database's own transaction is open only while
 // there are changes, so that a sandbox without any holds no lock.
@@ -37,6 +47,8 @@ type transaction struct {
 	mu      sync.Mutex
 	conn    conn
 	changes []strategy.Change
+	// held is what the session held after the last statement that was kept.
+	held holdings
 	// marks are the checkpoints that can be restored. All but the first, the
 	// base, are savepoints.
 	marks []mark
@@ -47,9 +59,10 @@ type transaction struct {
 type mark struct {
 	id      string
 	changes int
+	held    holdings
 }
 
-func newMark(changes int) mark { return mark{"snapfs_" + rand.Text(), changes} }
+func newMark(changes int, held holdings) mark { return mark{"snapfs_" + rand.Text(), changes, held} }
 
 const startAgain = "Remove it with \"snapfs rm\", and make another."
 
@@ -82,13 +95,16 @@ func (t *transaction) close() error {
 	return t.conn.close()
 }
 
-// statementSavepoint is set before each statement.
-const statementSavepoint = "SAVEPOINT snapfs_statement"
+const (
+	// statementSavepoint is set before each statement.
+	statementSavepoint = "SAVEPOINT snapfs_statement"
+	undoStatement      = "ROLLBACK TO " + statementSavepoint + "; RELEASE " + statementSavepoint
+)
 
 // attempt calls fn, and takes back what it did unless it asks to keep that.
 func (t *transaction) attempt(fn func() (keep bool, err error)) error {
 	first := len(t.changes) == 0
-	begin, undo := statementSavepoint, "ROLLBACK TO "+statementSavepoint+"; RELEASE "+statementSavepoint
+	begin, undo := statementSavepoint, undoStatement
 	if first {
 		begin, undo = "BEGIN; "+statementSavepoint, "ROLLBACK"
 	}
@@ -112,12 +128,22 @@ func (t *transaction) run(ctx context.Context, s statement, readOnly bool) (out 
 	if err := s.vet(); err != nil {
 		return out, err
 	}
+	held := t.held
 	err = t.attempt(func() (bool, error) {
-		if out, err = t.conn.run(ctx, s, readOnly); err == nil && readOnly && out.changed {
-			err = notAQuery()
+		if out, err = t.conn.run(ctx, s, readOnly); err != nil || !out.changed {
+			return false, err
 		}
-		return out.changed, err
+		if readOnly {
+			return false, notAQuery()
+		}
+		held, err = t.conn.holdings(ctx)
+		return true, err
 	})
+	if err == nil {
+		t.held = held
+	} else if t.gone == nil {
+		_ = t.conn.freeAllBut(t.held) // err says more, and a restore or a rollback tries again
+	}
 	return out, err
 }
 
@@ -142,7 +168,7 @@ func (t *transaction) commit(ctx context.Context) (strategy.DiffView, error) {
 	}
 	switch err = t.conn.control("COMMIT"); {
 	case err == nil:
-		t.changes, t.marks = nil, []mark{newMark(0)}
+		t.changes, t.marks = nil, []mark{newMark(0, t.held)}
 		return view, t.must(t.conn.reset(nil))
 	case t.conn.inTransaction():
 	case t.conn.ping() == nil:
@@ -154,24 +180,33 @@ func (t *transaction) commit(ctx context.Context) (strategy.DiffView, error) {
 	return strategy.DiffView{}, err
 }
 
-func (t *transaction) rollback() error {
+// rollback ends the transaction, and leaves the session as a new one.
+func (t *transaction) rollback(ctx context.Context) error {
+	if err := t.restoreBase(ctx); err != nil {
+		return err
+	}
+	t.held, t.marks[0].held = nil, nil
+	return t.must(t.conn.resetSession())
+}
+
+func (t *transaction) restoreBase(ctx context.Context) error {
 	if len(t.changes) == 0 {
 		return nil
 	}
 	t.changes, t.marks = nil, t.marks[:1]
-	return t.goBack("ROLLBACK")
+	return t.goBack(ctx, "ROLLBACK")
 }
 
 func (t *transaction) checkpoint() (string, error) {
 	if last := t.marks[len(t.marks)-1]; last.changes == len(t.changes) {
 		return last.id, nil
 	}
-	m := newMark(len(t.changes))
+	m := newMark(len(t.changes), t.held)
 	t.marks = append(t.marks, m)
 	return m.id, t.must(t.conn.control("SAVEPOINT " + m.id))
 }
 
-func (t *transaction) restore(id string) error {
+func (t *transaction) restore(ctx context.Context, id string) error {
 	i := slices.IndexFunc(t.marks, func(m mark) bool { return m.id == id })
 	switch i {
 	case -1:
@@ -179,16 +214,23 @@ func (t *transaction) restore(id string) error {
 		return api.Errorf(api.ErrNotFound,
 			"the transaction no longer has that checkpoint: it can only go back, and no further than its last commit\nRun the statements again; \"snapfs diff base REV\" lists them.")
 	case 0:
-		return t.rollback()
+		return t.restoreBase(ctx)
 	}
 	t.changes, t.marks = t.changes[:t.marks[i].changes], t.marks[:i+1]
-	return t.goBack("ROLLBACK TO SAVEPOINT " + id)
+	return t.goBack(ctx, "ROLLBACK TO SAVEPOINT "+id)
 }
 
-// goBack runs the rollback that leaves only t.changes.
-func (t *transaction) goBack(rollback string) error {
+// goBack runs the rollback that leaves only t.changes, and returns to the last of t.marks.
+func (t *transaction) goBack(ctx context.Context, rollback string) error {
 	if err := t.must(t.conn.control(rollback)); err != nil {
 		return err
 	}
-	return t.must(t.conn.reset(t.changes))
+	if err := t.must(t.conn.reset(t.changes)); err != nil {
+		return err
+	}
+	t.held = t.marks[len(t.marks)-1].held
+	if err := t.conn.freeAllBut(t.held); err != nil {
+		notify.Notef(ctx, "warning: locks that the undone statements took may still be held: %v", err)
+	}
+	return nil
 }

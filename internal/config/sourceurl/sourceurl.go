@@ -14,7 +14,7 @@ import (
 // postgresVariables gives the parameter for which each variable stands.
 func postgresVariables() [][2]string {
 	return [][2]string{
-		{"PGHOST", "host"}, {"PGPORT", "port"}, {"PGDATABASE", "dbname"}, {"PGUSER", "user"},
+		{"PGHOST", "host"}, {"PGHOSTADDR", "hostaddr"}, {"PGPORT", "port"}, {"PGDATABASE", "dbname"}, {"PGUSER", "user"},
 		{"PGPASSWORD", "password"}, {"PGPASSFILE", "passfile"}, {"PGSERVICE", "service"}, {"PGSERVICEFILE", "servicefile"},
 		{"PGOPTIONS", "options"}, {"PGTZ", "timezone"}, {"PGAPPNAME", "application_name"}, {"PGCONNECT_TIMEOUT", "connect_timeout"},
 		{"PGSSLMODE", "sslmode"}, {"PGSSLKEY", "sslkey"}, {"PGSSLPASSWORD", "sslpassword"}, {"PGSSLCERT", "sslcert"},
@@ -45,7 +45,7 @@ func Complete(source string, env []string) (string, error) {
 		}
 		// A service's file overrides a variable but not a parameter, so turning the variable
 		// into a parameter would change which one counts.
-		if service && slices.Contains([]string{"host", "port", "dbname", "user", "options", "sslmode"}, parameter) {
+		if service && slices.Contains([]string{"host", "hostaddr", "port", "dbname", "user", "options", "sslmode"}, parameter) {
 			return "", api.Errorf(api.ErrInvalid, "a service is named and %s is set, so it is unclear which counts\nUnset it, or write %s in the address.", pair[0], parameter)
 		}
 		separator := "?"
