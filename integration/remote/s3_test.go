@@ -26,6 +26,7 @@ func TestS3(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *server, *gate, string){
 		"round-trip": s3RoundTrip, "go-tree": s3GoTree, "race": s3Race, "credentials": s3Credentials, "pages": s3Pages,
 		"damage": s3Damage, "faults": s3Faults, "no-conditions": s3NoConditions, "killed-client": s3KilledClient,
+		"unquoted": s3Unquoted, "no-match": s3NoMatch, "renewal": s3Renewal,
 		"encrypted": s3Encrypted, "encrypted-damage": s3EncryptedDamage, "encrypted-size": s3EncryptedSize,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -93,13 +93,18 @@ func CheckDir(dir string) error {
 }
 
 // probe makes sure that conditional writes work. Some services ignore the
-// condition, and there one push would silently overwrite another.
+// condition, and there one push would silently overwrite another. Others refuse
+// even a right one, and there no sandbox could be pushed twice.
 func (r *Remote) probe(ctx context.Context) error {
 	key, data := probePrefix+rand.Text(), []byte("probe\n")
 	if err := r.blobs.Put(ctx, key, data); err != nil {
 		return err
 	}
 	defer r.blobs.Delete(ctx, key) //nolint:errcheck // Pushing needs no right to delete.
+	// This comes first, since it settles the form in which conditions are sent.
+	if err := r.probeRightCondition(ctx, key); err != nil {
+		return err
+	}
 	for _, wrong := range []blob.Version{"", blob.Version(strings.Repeat("0", 32))} {
 		switch err := r.blobs.Swap(ctx, key, wrong, data); {
 		case err == nil:
@@ -109,4 +114,21 @@ func (r *Remote) probe(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// probeRightCondition overwrites key on the condition that it is as it is.
+func (r *Remote) probeRightCondition(ctx context.Context, key string) error {
+	const next, limit = "second probe\n", 1 << 10
+	_, version, err := r.blobs.Get(ctx, key, limit)
+	if err != nil {
+		return err
+	}
+	if err := r.blobs.Swap(ctx, key, version, []byte(next)); !errors.Is(err, blob.ErrChanged) {
+		return err
+	}
+	// The write may have taken effect, and its answer been lost.
+	if data, _, err := r.blobs.Get(ctx, key, limit); err != nil || string(data) == next {
+		return err
+	}
+	return api.Errorf(api.ErrUnsupported, "the service refuses conditional writes whose condition holds, so no sandbox could be pushed twice\nUse one that honours If-Match.")
 }

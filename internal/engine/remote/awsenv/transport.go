@@ -8,14 +8,12 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"os"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/ui/phrase"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 const (
@@ -24,8 +22,9 @@ const (
 	stallTimeout = time.Minute
 )
 
-func (c *caller) transport() (*http.Transport, error) {
-	either := func(name string) string { return cmp.Or(c.env.Get(name), c.env.Get(strings.ToLower(name))) }
+// newTransport goes through the proxy that env names. If there are certificates, it trusts only those.
+func newTransport(env environ.List, certificates []byte) *http.Transport {
+	either := func(name string) string { return cmp.Or(env.Get(name), env.Get(strings.ToLower(name))) }
 	proxy := (&httpproxy.Config{HTTPProxy: either("HTTP_PROXY"), HTTPSProxy: either("HTTPS_PROXY"), NoProxy: either("NO_PROXY")}).ProxyFunc()
 	t := &http.Transport{
 		Proxy: func(r *http.Request) (*url.URL, error) { return proxy(r.URL) },
@@ -38,17 +37,11 @@ func (c *caller) transport() (*http.Transport, error) {
 		},
 		MaxIdleConnsPerHost: 16, DisableCompression: true,
 	}
-	if bundle := c.setting("AWS_CA_BUNDLE", "ca_bundle"); bundle != "" {
-		pem, err := os.ReadFile(c.absolute(bundle))
-		if err != nil {
-			return nil, err
-		}
+	if certificates != nil {
 		t.TLSClientConfig = &tls.Config{RootCAs: x509.NewCertPool()}
-		if !t.TLSClientConfig.RootCAs.AppendCertsFromPEM(pem) {
-			return nil, api.Errorf(api.ErrFailed, "the CA bundle %s holds no certificate", phrase.Quote(bundle))
-		}
+		t.TLSClientConfig.RootCAs.AppendCertsFromPEM(certificates) // The SDK has checked them.
 	}
-	return t, nil
+	return t
 }
 
 // watchedConn fails once it has been silent in both directions for stallTimeout.

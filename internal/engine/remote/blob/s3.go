@@ -7,11 +7,13 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/s3utils"
@@ -28,6 +30,8 @@ type s3 struct {
 	core           minio.Core
 	conf           *awsenv.Config
 	bucket, prefix string
+	// unquoted says that the service has refused a right If-Match in quotes.
+	unquoted atomic.Bool
 }
 
 // OpenS3 returns the Store at s3://BUCKET/PREFIX, reached as the variables in
@@ -59,7 +63,7 @@ func OpenS3(ctx context.Context, url string, env []string) (Store, error) {
 	if err != nil {
 		return nil, api.Errorf(api.ErrInvalid, "the endpoint %s: %w", conf.Endpoint, err)
 	}
-	return &s3{minio.Core{Client: client}, conf, bucket, prefix}, nil
+	return &s3{core: minio.Core{Client: client}, conf: conf, bucket: bucket, prefix: prefix}, nil
 }
 
 func (s *s3) Close() { s.conf.Transport.CloseIdleConnections() }
@@ -106,13 +110,40 @@ func (s *s3) Put(ctx context.Context, key string, data []byte) error {
 }
 
 func (s *s3) Swap(ctx context.Context, key string, old Version, data []byte) error {
-	var opts minio.PutObjectOptions
-	if old == "" {
-		opts.SetMatchETagExcept("*")
-	} else {
-		opts.SetMatchETag(string(old))
+	unquoted := s.unquoted.Load()
+	err := s.put(ctx, key, data, onlyAt(old, unquoted))
+	if !errors.Is(err, ErrChanged) || old == "" || unquoted {
+		return err
 	}
-	return s.put(ctx, key, data, opts)
+	// Some services never match a version in quotes, though HTTP demands them.
+	// Another might ignore one without, so that is sent only if the key has not changed.
+	var now minio.ObjectInfo
+	failed := s.try(ctx, key, func() (err error) {
+		now, err = s.core.StatObject(ctx, s.bucket, s.prefix+key, minio.StatObjectOptions{})
+		return err
+	})
+	if failed != nil && !errors.Is(failed, ErrAbsent) {
+		return failed
+	}
+	if Version(now.ETag) != old {
+		return err
+	}
+	s.unquoted.Store(true)
+	return s.put(ctx, key, data, onlyAt(old, true))
+}
+
+// onlyAt returns the options of a write that needs the key to be at a version.
+func onlyAt(version Version, unquoted bool) (opts minio.PutObjectOptions) {
+	if version == "" {
+		opts.SetMatchETagExcept("*")
+		return opts
+	}
+	opts.SetMatchETag(string(version))
+	if unquoted {
+		// The library always adds quotes, but its header shares its values with opts.
+		opts.Header()["If-Match"][0] = string(version)
+	}
+	return opts
 }
 
 // put sends one plain request, whose checksums let the service refuse a body

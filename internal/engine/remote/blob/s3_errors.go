@@ -12,6 +12,7 @@ import (
 
 	"github.com/minio/minio-go/v7"
 
+	"github.com/snapfs-go/snapfs/internal/engine/remote/awsenv"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
@@ -29,6 +30,14 @@ func (s *s3) try(ctx context.Context, key string, request func() error) error {
 			return nil
 		} else if ctx.Err() != nil {
 			return ctx.Err()
+		}
+		if failed, ok := errors.AsType[awsenv.RenewalError](err); ok {
+			return failed
+		}
+		// Not all credentials say when they expire, and clocks differ.
+		if attempt == 1 && minio.ToErrorResponse(err).Code == "ExpiredToken" {
+			s.conf.Credentials.Expire()
+			continue
 		}
 		if attempt >= s.conf.Attempts || !passing(err) {
 			return s.explain(key, err)
