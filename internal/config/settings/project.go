@@ -51,6 +51,9 @@ func parseProject(file string, data []byte) (Project, error) {
 		switch {
 		case e.key[0] == "agents" || e.key[0] == "history":
 			err = e.errorf("[%s] is a setting of yours, not of a project\nMove it to ~/.config/snapfs/config.toml.", e.key[0])
+		case e.name() == "sandbox.strategy":
+			err = e.errorf("[sandbox] strategy is a setting of yours, not of a project\n" +
+				"Move it to ~/.config/snapfs/config.toml, or set sandbox_strategy under [resource_types.NAME].")
 		case e.key[0] == "resource_types":
 			p.types.add(e, true)
 		case len(e.key) < 2:

@@ -30,6 +30,7 @@ func schema() [][]string {
 		{"sandbox", "custom_strategies", anyName, "class"},
 		{"sandbox", "custom_strategies", anyName, "python"},
 		{"sandbox", "custom_strategies", anyName, "timeout"},
+		{"sandbox", "strategy"},
 	}
 }
 
@@ -81,6 +82,9 @@ func (e entry) check() error {
 
 // keyAdvice tells a misplaced key from a mistyped one.
 func keyAdvice(key string, known []string) string {
+	if slices.Contains(known, "sandbox_"+key) {
+		return advice(key, known)
+	}
 	for _, k := range schema() {
 		if i := slices.Index(k, key); i > 0 && key != anyName {
 			if k[i] != k[len(k)-1] {

@@ -44,10 +44,12 @@ type setting struct {
 	byProject bool
 }
 
-func builtInTypes() map[string]resourceType {
+// builtInTypes gives directories the strategy preferred, if that is set.
+func builtInTypes(preferred setting) map[string]resourceType {
+	forDirectories := cmp.Or(preferred, setting{text: strategy.Snapshot})
 	return map[string]resourceType{
-		TypeDirectory:    {kind: Directory, strategy: setting{text: strategy.Snapshot}},
-		TypeGitCheckout:  {kind: Directory, strategy: setting{text: strategy.Snapshot}},
+		TypeDirectory:    {kind: Directory, strategy: forDirectories},
+		TypeGitCheckout:  {kind: Directory, strategy: forDirectories},
 		TypeDatabase:     {kind: Database, strategy: setting{text: strategy.TransactionRollback}},
 		TypeContainer:    {kind: Container, strategy: setting{text: strategy.Snapshot}},
 		TypeDevcontainer: {kind: Container, inherits: setting{text: TypeContainer}},
@@ -92,7 +94,7 @@ func (u User) With(p Project) User {
 }
 
 func (u User) table() map[string]resourceType {
-	table := builtInTypes()
+	table := builtInTypes(u.strategy)
 	known := slices.Collect(maps.Keys(table))
 	for _, a := range u.types {
 		name, ok := choose(a.name, known)

@@ -34,7 +34,9 @@ type User struct {
 	// Keep is how long untagged checkpoints keep their contents. Zero is for ever.
 	Keep time.Duration
 
-	types amendments
+	// strategy is the one for directories, unless a resource type names another.
+	strategy setting
+	types    amendments
 }
 
 // LoadUser reads the user's settings. No path, or a missing file, gives the
@@ -75,6 +77,11 @@ func parseUser(file string, data []byte) (User, error) {
 			if u.Keep, err = e.keep(); err != nil {
 				return User{}, err
 			}
+		case e.name() == "sandbox.strategy":
+			if strings.EqualFold(e.text, strategy.TransactionRollback) {
+				return User{}, e.errorf("%s is for databases, which have it already\nName a strategy for directories, or remove the line.", e.text)
+			}
+			u.strategy = setting{text: e.text, at: e.place}
 		case e.key[0] == "resource_types":
 			u.types.add(e, false)
 		case len(e.key) > 2:
