@@ -11,9 +11,11 @@ import importlib.util
 import inspect
 import json
 import os
+import pickle
 import signal
 import sys
 import traceback
+import uuid
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -51,6 +53,113 @@ class Ref(dict[str, Any]):
         if name not in self:
             raise AttributeError(name)
         return self[name]
+
+
+class Resource(Ref):
+    """A source for a runner's class, which may take it as a mapping, object or path."""
+
+    def __fspath__(self) -> str:
+        return str(self["original_path"])
+
+    __str__ = __fspath__
+
+
+class RunnerAdapter:
+    """Gives snapfs's nine methods to a class that was written to the runner protocol.
+
+    The class gets its own ref back. That is pickled into the state of snapfs's ref,
+    so that another process can go on.
+    """
+
+    def __init__(self, instance: Any) -> None:
+        self.instance = instance
+        # The refs in use, by their pickles, since the class may change its own.
+        self.refs: dict[str, Any] = {}
+
+    def call(self, method: str, ref: Ref, *args: Any) -> Any:
+        state = ref["state"]
+        if state not in self.refs:
+            self.refs[state] = pickle.loads(base64.b64decode(state))
+        return invoke(self.instance, method, self.refs[state], *args)
+
+    def create(self, resource_id: str, source: str) -> dict[str, Any]:
+        resource = Resource(
+            resource_id=resource_id, original_path=source, path=source, location=source
+        )
+        # Each sandbox is a plan of its own, since a class may name things after it.
+        own = invoke(self.instance, "create", uuid.uuid4().hex, resource)
+        sandbox_id = record(own, ("sandbox_id",))["sandbox_id"]
+        try:
+            state = base64.b64encode(pickle.dumps(own, protocol=4)).decode()
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            invoke(self.instance, "cleanup", own)
+            raise ValueError(
+                f"its ref cannot be pickled, so no later process could use it: {error}"
+            ) from error
+        self.refs[state] = own
+        path = field(own, "sandbox_path") or field(own, "path")
+        return {"id": str(sandbox_id), "path": path, "state": state}
+
+    def read(self, ref: Ref, path: str) -> Any:
+        return self.call("read", ref, path)
+
+    def write(self, ref: Ref, path: str, content: bytes) -> dict[str, Any]:
+        return self.change(self.call("write", ref, path, content))
+
+    def diff(self, ref: Ref) -> list[dict[str, Any]]:
+        view = record(self.call("diff", ref), ("entries",))
+        return [self.change(entry) for entry in view["entries"]]
+
+    def commit(self, ref: Ref) -> list[dict[str, Any]]:
+        changes = self.diff(ref)
+        self.call("commit", ref)
+        return changes
+
+    def rollback(self, ref: Ref) -> None:
+        self.call("rollback", ref)
+
+    def checkpoint(self, ref: Ref) -> str:
+        checkpoint_id = uuid.uuid4().hex
+        self.call("checkpoint", ref, checkpoint_id)
+        return checkpoint_id
+
+    def restore_checkpoint(self, ref: Ref, checkpoint_id: str) -> None:
+        self.call("restore_checkpoint", ref, checkpoint_id)
+
+    def cleanup(self, ref: Ref) -> None:
+        self.call("cleanup", ref)
+        del self.refs[ref["state"]]
+
+    @staticmethod
+    def change(entry: Any) -> dict[str, Any]:
+        found = record(entry, ("operation", "path"))
+        return {"status": found.get("operation"), "path": field(entry, "path")}
+
+
+def caller_names_checkpoints(instance: Any) -> bool:
+    """Tell the runner protocol by its checkpoint, which cannot do without an id."""
+    return accepts(instance.checkpoint, 2) and not accepts(instance.checkpoint, 1)
+
+
+def accepts(method: Any, count: int) -> bool:
+    """Report whether a method is known to take that many arguments by position."""
+    try:
+        # A decorator's own parameters count, unless it passes on whatever it gets.
+        signature = inspect.signature(method, follow_wrapped=False)
+        if any(p.kind == p.VAR_POSITIONAL for p in signature.parameters.values()):
+            signature = inspect.signature(method)
+        signature.bind(*range(count))
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+def invoke(instance: Any, method: str, *args: Any) -> Any:
+    """Call a method, which must not be async."""
+    value = getattr(instance, method)(*args)
+    if inspect.isawaitable(value):
+        raise TypeError(f"{method} must be an ordinary method, not an async one")
+    return value
 
 
 def load(module_name: str, class_name: str, directory: str) -> Any:
@@ -97,13 +206,16 @@ def plain(value: Any) -> Any:
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
 
 
+def field(value: Any, key: str) -> Any:
+    """Return a mapping's key or an object's attribute, or None."""
+    return value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
+
+
 def record(value: Any, keys: tuple[str, ...]) -> dict[str, Any]:
     """Take the keys from a mapping or an object, with paths made safe for JSON."""
     result = {}
     for key in keys:
-        item = (
-            value.get(key) if isinstance(value, Mapping) else getattr(value, key, None)
-        )
+        item = field(value, key)
         if key in ("path", "old_path", "source") and isinstance(
             item, (str, bytes, os.PathLike)
         ):
@@ -196,16 +308,15 @@ class Host:
         ]
         if self.instance is cls and len(present) == len(METHODS):
             cls()
+        if len(present) == len(METHODS) and caller_names_checkpoints(self.instance):
+            self.instance = RunnerAdapter(self.instance)
         return {"protocol": 1, "methods": present}
 
     def call(self, method: str, params: dict[str, Any]) -> Any:
         if method == "initialize":
             return self.initialize()
         args = [argument(key, params[key]) for key in METHODS[method]]
-        value = getattr(self.instance, method)(*args)
-        if inspect.isawaitable(value):
-            raise TypeError(f"{method} must be an ordinary method, not an async one")
-        return result(method, value)
+        return result(method, invoke(self.instance, method, *args))
 
     def answer(self, request: dict[str, Any]) -> str:
         head = {"jsonrpc": "2.0", "id": request["id"]}

@@ -43,6 +43,13 @@ func TestHostConvertsValues(t *testing.T) {
 	wantError(t, err, api.ErrFailed, "not None")
 }
 
+func TestOptionalArgumentIsNotTheRunnerProtocol(t *testing.T) {
+	p := open(t, settings.Custom{Module: testdata(t, "classes.py"), Class: "OptionalLabel"})
+	if id, err := p.Checkpoint(t.Context(), strategy.SandboxRef{}); id != "its own" {
+		t.Errorf("the checkpoint is %q, %v", id, err)
+	}
+}
+
 func TestHostMapsExceptions(t *testing.T) {
 	p, ref := objects(t)
 	for code, kind := range map[string]error{

@@ -74,6 +74,11 @@ class Objects:
             Path("tidied").touch()
 
 
+class OptionalLabel(Objects):
+    def checkpoint(self, ref, checkpoint_id="its own"):
+        return checkpoint_id
+
+
 class Partial:
     read = "not a method"
 
