@@ -153,6 +153,21 @@ func TestABaseLivesAsLongAsItsDeltas(t *testing.T) {
 	wantWhole(t, s)
 }
 
+func TestABaseOutlivesACrashThatLeftItsDeltasInTheTail(t *testing.T) {
+	m := memfs.New()
+	s := must(cas.Open(dir, cas.Options{FS: m}))
+	check(save(s, "a", versions(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)...))
+	check(save(s, "oldest", version(0)))
+	compact(t, s)
+	// The deltas were moved and synced last, and the power cut takes their marker.
+	s = open(t, m.Restart(memfs.Drop, 0), 0)
+	check(s.DeleteRef("a"))
+	for range 2 {
+		must(s.Collect(t.Context(), lists(s)))
+		wantObject(t, s, version(0))
+	}
+}
+
 func TestAGarbageDeltaWantedDuringACollectionSurvives(t *testing.T) {
 	start := withDeltas(t, 700)
 	for call := 0; ; call++ {
