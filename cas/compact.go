@@ -41,6 +41,8 @@ type Compactor struct {
 	// decided has the objects that were named, and present those named to Whole.
 	// renewed has those that count as new because their successor is.
 	decided, present, renewed Marks
+	// branches has the deltas that were given another base than their successor.
+	branches Marks
 	// heights has, for each base, the length of the longest chain that rests on it.
 	heights map[Hash]int
 	// recent holds plain bytes, since each version is soon the base of the next.
@@ -253,11 +255,12 @@ func (c *Compactor) storeDelta(older, newer Hash, guarded bool) (bool, error) {
 	if !isDelta && old.size < smallestDelta {
 		return false, nil
 	}
-	// Where the chain would grow too long, a new one starts from its whole end.
+	// Where the chain would grow too long, it branches off nearer to its whole end.
 	// Such deltas grow with the distance, so they must save more to be taken.
 	base, limit := newer, 0.9
-	if len(bases)+c.heights[older] > maxChain && !guarded {
-		base, limit = bases[len(bases)-1].hash, 0.5
+	branches := len(bases)+c.heights[older] > maxChain && !guarded
+	if branches {
+		base, limit = c.branchPoint(bases, c.heights[older]), 0.5
 	}
 	plain, ok := c.read(older)
 	basePlain, baseOK := c.read(base)
@@ -278,7 +281,22 @@ func (c *Compactor) storeDelta(older, newer Hash, guarded bool) (bool, error) {
 		return false, err
 	}
 	c.noteHeights(older)
+	if branches {
+		c.branches.Add(older)
+	}
 	return true, nil
+}
+
+// branchPoint chooses the base in a chain for a new branch, which carries height
+// deltas already. That is the start of the last branch, whose content is still
+// near, if it leaves the new one half the length of a chain. Otherwise it is the
+// chain's whole end.
+func (c *Compactor) branchPoint(chain []step, height int) Hash {
+	last := slices.IndexFunc(chain, func(st step) bool { return c.branches.has(st.hash) })
+	if last >= 0 && len(chain)-last+height <= maxChain/2 {
+		return chain[last].hash
+	}
+	return chain[len(chain)-1].hash
 }
 
 // mayRestOn reports whether making h a delta of base leaves every chain complete,
