@@ -89,6 +89,7 @@ lint:
 	ruff format --no-cache --check $(PYTHON) integration/compat
 	biome ci --colors=off --error-on-warnings
 	tsc -p internal/review
+	tsc -p typescript --noEmit
 	mypy --strict --cache-dir .tools/mypy-cache --exclude '/(tests|testdata)/' $(PYTHON)
 
 demo: build

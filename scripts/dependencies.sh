@@ -47,6 +47,12 @@ from_npm() {
 	npm install --global --prefix "$tools" --no-audit --no-fund "$@"
 }
 
+from_lock() {
+	for folder; do
+		(cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund && cp package-lock.json node_modules/.installed)
+	done
+}
+
 from_conda() {
 	if ! have micromamba; then
 		echo "Install micromamba to get these from conda-forge, or put them on PATH: $*" >&2
@@ -69,7 +75,7 @@ from_go() {
 	done
 }
 
-for source in apt npm conda go; do
+for source in apt npm conda lock go; do
 	packages=$(missing "$source")
 	# shellcheck disable=SC2086 # One word a package.
 	[ -z "$packages" ] || "from_$source" $packages

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -117,8 +118,9 @@ func (d desk) deepAgent(app string) {
 		numbers[s.Tool] = s.Number
 		equal(t, s.Tool+" overlaps or is incomplete", s.Overlaps || s.Incomplete, false)
 	}
-	equal(t, "the steps", strings.Join(got, ", "), "ls 0 [], read_file 0 [], execute 1 [], edit_file 0 [price.js], "+
-		"write_file 0 [regretted], execute 0 [out], delete 0 [old], grep 0 [], glob 0 []")
+	slices.Sort(got) // The library starts the calls of one message in no fixed order.
+	equal(t, "the steps", strings.Join(got, ", "), "delete 0 [old], edit_file 0 [price.js], execute 0 [out], execute 1 [], "+
+		"glob 0 [], grep 0 [], ls 0 [], read_file 0 [], write_file 0 [regretted]")
 	contains(t, d.Snapfs("log"), "node test.js")
 
 	d.Snapfs("undo", strconv.Itoa(numbers["write_file"]))

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict, Union, cast
 
 
@@ -1660,7 +1660,7 @@ Text = Union[str, Base64]
 class Calls:
     """The calls that take and give JSON."""
 
-    def __init__(self, send: Callable[[str, object], object]) -> None:
+    def __init__(self, send: Callable[[str, Mapping[str, object]], object]) -> None:
         self._send = send
 
     def begin_step(self, request: BeginStepRequest) -> Step:

@@ -23,7 +23,7 @@ const pythonHead = `"""The requests and results of the HTTP API, as typed dictio
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, TypedDict, Union, cast
 `
 
@@ -32,7 +32,7 @@ const pythonCalls = `
 class Calls:
     """The calls that take and give JSON."""
 
-    def __init__(self, send: Callable[[str, object], object]) -> None:
+    def __init__(self, send: Callable[[str, Mapping[str, object]], object]) -> None:
         self._send = send
 `
 
