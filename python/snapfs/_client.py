@@ -15,10 +15,11 @@ from datetime import timedelta
 from typing import IO, Any
 from urllib.parse import unquote
 
+from . import wire
 from ._errors import NotFoundError, UnavailableError, parse_error
 from ._mounts import enclosing_store
 from ._reports import Checked, Collected, parse_checked, parse_collected
-from ._types import Json, StrPath, to_text
+from ._types import StrPath, to_text
 
 _LOG = logging.getLogger("snapfs")
 _MAX_ADDRESS = 103
@@ -89,16 +90,20 @@ class Client:
         Untagged checkpoints that are older than older_than give up their contents.
         upgrade moves the store to the newest format, which older releases refuse.
         """
-        request: Json = {}
+        request: wire.CollectRequest = {}
         if older_than is not None:
             request["older_than_ms"] = older_than // timedelta(milliseconds=1)
         if upgrade:
             request["upgrade"] = True
-        return parse_collected(self.call("gc", **request))
+        return parse_collected(self._api.gc(request))
 
     def fsck(self, *, read_data: bool = False, repair: bool = False) -> Checked:
         """Check the store, with read_data every byte. Damage is in the result."""
-        return parse_checked(self.call("fsck", read_data=read_data, repair=repair))
+        return parse_checked(self._api.fsck({"read_data": read_data, "repair": repair}))
+
+    @property
+    def _api(self) -> wire.Calls:
+        return wire.Calls(lambda name, request: self.call(name, **request))
 
     def _exchange(self, target: str, body: bytes) -> bytes:
         with self._open(target, body) as response:
@@ -158,7 +163,7 @@ class Client:
         config = ["--config", self._config] if self._config else []
         return [os.path.abspath(program), "--store", self.store, *config, *arguments]
 
-    def _caller(self) -> Json:
+    def _caller(self) -> wire.Caller:
         default = _user_path("XDG_CONFIG_HOME", ".config", "snapfs/config.toml")
         return {
             "home": to_text(os.path.expanduser("~")),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ._types import Conflict, Json, parse_conflicts
+from . import wire
+from ._types import Conflict, parse_conflicts
 
 
 class SnapfsError(Exception):
@@ -55,7 +56,7 @@ class NoSpaceError(SnapfsError):
     """The disk, or the sandbox's allowance, is full."""
 
 
-_KINDS: dict[str, type[SnapfsError]] = {
+_KINDS: dict[wire.Kind, type[SnapfsError]] = {
     "invalid": InvalidError,
     "not_found": NotFoundError,
     "exists": ExistsError,
@@ -71,7 +72,7 @@ _KINDS: dict[str, type[SnapfsError]] = {
 }
 
 
-def parse_error(data: Json) -> SnapfsError:
+def parse_error(data: wire.Error) -> SnapfsError:
     error = _KINDS.get(data["kind"], SnapfsError)(data["message"])
     if isinstance(error, ConflictError):
         error.conflicts = parse_conflicts(data)

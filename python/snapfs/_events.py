@@ -40,11 +40,13 @@ def events(
     client = client or Client()
     while True:
         wait_ms = _WAIT_MS if follow else 0
-        got = client.call("events", after=after, sandbox=sandbox, wait_ms=wait_ms)
+        got = client._api.events(
+            {"after": after, "sandbox": sandbox, "wait_ms": wait_ms}
+        )
         after = got["cursor"]
         if got["reset"]:
             yield Event(after, "reset")
-        for e in got["events"]:
+        for e in got["events"] or ():
             yield Event(
                 e["cursor"], e["kind"], e["sandbox"], e["sandbox_id"], e["checkpoint"]
             )

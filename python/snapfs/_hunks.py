@@ -6,7 +6,8 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ._types import Json, from_text, parse_change
+from . import wire
+from ._types import from_text, parse_change
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,7 @@ class Hunk:
     """A hunk for each run of changed lines, if there are several."""
 
 
-def parse_hunks(diff: Json) -> list[Hunk]:
+def parse_hunks(diff: wire.Diff) -> list[Hunk]:
     return [
         _parse_hunk(parse_change(change).path, hunk)
         for change in diff["changes"] or ()
@@ -35,7 +36,7 @@ def parse_hunks(diff: Json) -> list[Hunk]:
     ]
 
 
-def _parse_hunk(path: str, data: Json) -> Hunk:
+def _parse_hunk(path: str, data: wire.Hunk) -> Hunk:
     return Hunk(
         id=data["id"],
         path=path,
@@ -49,10 +50,7 @@ def _parse_hunk(path: str, data: Json) -> Hunk:
     )
 
 
-def hunk_ids(hunks: Sequence[Hunk | str] | None) -> Json:
-    """Return the field of a request that names hunks, if any are to be named."""
-    if hunks is None:
-        return {}
+def hunk_ids(hunks: Sequence[Hunk | str]) -> list[str]:
     if isinstance(hunks, str):
         raise TypeError(f"give a list of hunks, not the string {hunks!r}")
-    return {"hunks": [hunk.id if isinstance(hunk, Hunk) else hunk for hunk in hunks]}
+    return [hunk.id if isinstance(hunk, Hunk) else hunk for hunk in hunks]

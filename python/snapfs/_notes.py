@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from datetime import datetime
 
-from ._types import Checkpoint, Json, from_text, parse_checkpoint, parse_time
+from . import wire
+from ._types import Checkpoint, from_text, parse_checkpoint, parse_time
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Attempt:
     problem: str
 
 
-def parse_comment(data: Json) -> Comment:
+def parse_comment(data: wire.Comment) -> Comment:
     return Comment(
         data["id"],
         from_text(data["path"]),
@@ -61,7 +62,7 @@ def parse_comment(data: Json) -> Comment:
     )
 
 
-def parse_attempt(data: Json) -> Attempt:
+def parse_attempt(data: wire.ProjectSandbox) -> Attempt:
     return Attempt(
         data["name"],
         data["parent"],
@@ -69,6 +70,9 @@ def parse_attempt(data: Json) -> Attempt:
         data["lines_added"],
         data["lines_deleted"],
         parse_checkpoint(data["last_step"]) if data["last_step"] else None,
-        {o["sandbox"]: tuple(map(from_text, o["paths"])) for o in data["overlaps"]},
+        {
+            o["sandbox"]: tuple(map(from_text, o["paths"] or ()))
+            for o in data["overlaps"] or ()
+        },
         data.get("problem", ""),
     )

@@ -7,9 +7,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from . import wire
 from ._client import Client
 from ._sandbox import Sandbox
-from ._types import Json, StrPath, parse_time, to_text
+from ._types import StrPath, merged, parse_time, to_text
 
 _PASSPHRASE = "SNAPFS_REMOTE_PASSPHRASE"
 
@@ -60,31 +61,31 @@ class Remote:
         self._key_file = key_file
         self._encrypt = encrypt
 
-    def _key(self) -> Json:
-        if self._key_file is None:
-            passphrase = self._environ.get(_PASSPHRASE)
-            return {"passphrase": to_text(passphrase)} if passphrase else {}
-        with open(self._key_file, "rb") as file:
-            # An empty file must be refused as a key, and not stand for none.
-            return {"identity": to_text(os.fsdecode(file.read()) or "\n")}
-
-    def _request(self) -> Json:
+    def _request(self) -> wire.Remote:
         variables = {**self._environ, "PWD": os.getcwd()}
-        variables.pop(_PASSPHRASE, None)
-        return {
-            **self._key(),
+        passphrase = variables.pop(_PASSPHRASE, None)
+        request: wire.Remote = {
             "url": to_text(self.url),
             "environ": [to_text(f"{name}={text}") for name, text in variables.items()],
         }
+        if self._key_file is not None:
+            with open(self._key_file, "rb") as file:
+                # An empty file must be refused as a key, and not stand for none.
+                request["identity"] = to_text(os.fsdecode(file.read()) or "\n")
+        elif passphrase:
+            request["passphrase"] = to_text(passphrase)
+        return request
 
     def push(self, sandbox: Sandbox) -> Transfer:
         """Send a sandbox and its history, ignored files such as .env too.
 
         If the remote has checkpoints that it lacks, that is a ConflictError.
         """
+        request = merged(wire.PushRequest(url=to_text(self.url)), self._request())
         # A daemon of the first release refuses a field that it does not know.
-        request = self._request() | ({"encrypt": True} if self._encrypt else {})
-        return _transfer(sandbox, sandbox._call("push", **request))
+        if self._encrypt:
+            request["encrypt"] = True
+        return _transfer(sandbox, sandbox._api.push(request))
 
     def pull(
         self,
@@ -102,26 +103,25 @@ class Remote:
         has checkpoints that the other lacks, that is a ConflictError.
         """
         client = client or Client()
-        info = client.call(
-            "pull",
-            **client._caller(),
-            **self._request(),
-            **{"as": local_name},
-            name=name,
-            cwd=to_text(os.getcwd()),
-            dir=to_text(directory),
-            source=to_text(source),
-            strategy=strategy,
-        )
+        request: wire.PullRequest = {
+            "url": to_text(self.url),
+            "as": local_name,
+            "name": name,
+            "cwd": to_text(os.getcwd()),
+            "dir": to_text(directory),
+            "source": to_text(source),
+            "strategy": strategy,
+        }
+        info = client._api.pull(merged(request, client._caller(), self._request()))
         return _transfer(Sandbox(client, info), info)
 
     def sandboxes(self, *, client: Client | None = None) -> list[RemoteSandbox]:
         """Return the remote's sandboxes, sorted by name."""
-        listed = (client or Client()).call("list-remote", **self._request())
+        listed = (client or Client())._api.list_remote(self._request())
         return [RemoteSandbox(s["name"], parse_time(s["pushed"])) for s in listed]
 
 
-def _transfer(sandbox: Sandbox, info: Json) -> Transfer:
+def _transfer(sandbox: Sandbox, info: wire.Transfer) -> Transfer:
     return Transfer(
         sandbox, info["head"], info["up_to_date"], info["objects"], info["bytes"]
     )

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ._types import Json, from_text
+from . import wire
+from ._types import from_text
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,11 @@ class Checked:
     repairs: tuple[str, ...]
 
 
-def _total(counts: Json) -> int:
-    return sum(counts[key] for key in ("added", "modified", "deleted", "renamed"))
+def _total(counts: wire.Summary | wire.Fold) -> int:
+    return counts["added"] + counts["modified"] + counts["deleted"] + counts["renamed"]
 
 
-def parse_status(data: Json) -> Status:
+def parse_status(data: wire.Status) -> Status:
     return Status(
         mounted=data["mounted"],
         head=data["head"],
@@ -96,16 +97,16 @@ def parse_status(data: Json) -> Status:
     )
 
 
-def parse_rows(data: Json) -> Rows:
+def parse_rows(data: wire.Rows) -> Rows:
     return Rows(
         columns=tuple(data["columns"] or ()),
         rows=tuple(map(tuple, data["rows"] or ())),
         rows_affected=data["rows_affected"],
-        step=data["step"],
+        step=data.get("step", 0),
     )
 
 
-def parse_collected(data: Json) -> Collected:
+def parse_collected(data: wire.Collected) -> Collected:
     # The first release's daemon knows only format 1, and does not name it.
     store_format = data.get("format", 1)
     return Collected(
@@ -113,7 +114,7 @@ def parse_collected(data: Json) -> Collected:
     )
 
 
-def parse_checked(data: Json) -> Checked:
+def parse_checked(data: wire.Checked) -> Checked:
     problems = tuple(
         Problem(
             found["text"], found.get("sandbox", ""), from_text(found.get("path", ""))

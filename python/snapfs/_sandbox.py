@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 from urllib.parse import urlencode
 
+from . import wire
 from ._client import Client, copy_body, read_line
 from ._errors import InvalidError, NotFoundError, SnapfsError
 from ._hunks import Hunk, hunk_ids, parse_hunks
@@ -21,14 +22,15 @@ from ._types import (
     Change,
     Checkpoint,
     DiffView,
-    Json,
     Outcome,
     Rev,
     RunResult,
     Step,
     StrPath,
     Turn,
+    added_checkpoint,
     from_text,
+    merged,
     parse_change,
     parse_changes,
     parse_checkpoint,
@@ -40,7 +42,7 @@ from ._types import (
 )
 
 
-def _texts(paths: Sequence[StrPath] | None) -> list[Any] | None:
+def _texts(paths: Sequence[StrPath] | None) -> list[wire.Text] | None:
     if paths is None:
         return None
     return [to_text(path) for path in _several(paths)]
@@ -68,7 +70,7 @@ class Sandbox:
     this object or this process; as a context manager it cleans up at the end.
     """
 
-    def __init__(self, client: Client, info: Json) -> None:
+    def __init__(self, client: Client, info: wire.Sandbox) -> None:
         """Use create, open or all instead."""
         self._client = client
         self.name: str = info["name"]
@@ -105,41 +107,39 @@ class Sandbox:
         not work here is an error: nothing falls back.
         """
         client = client or Client()
-        info = client.call(
-            "create",
-            **client._caller(),
-            cwd=to_text(os.getcwd()),
-            resource_id=resource_id,
-            source=to_text(original_path),
-            strategy=sandbox_strategy or "",
-            name=name,
-            dir=to_text(directory),
-            type=resource_type,
-            exclude=_texts(exclude),
-            max_size=max_size,
-            **{"in": environment},
-            priority=priority,
-            network=network,
-            environ=[f"{name}={value}" for name, value in os.environ.items()],
-            allow_other=allow_other,
-            force=force,
-        )
-        return cls(client, info)
+        request: wire.CreateRequest = {
+            "cwd": to_text(os.getcwd()),
+            "resource_id": resource_id,
+            "source": to_text(original_path),
+            "strategy": sandbox_strategy or "",
+            "name": name,
+            "dir": to_text(directory),
+            "type": resource_type,
+            "exclude": _texts(exclude),
+            "max_size": max_size,
+            "in": environment,
+            "priority": priority,
+            "network": network,
+            "environ": [f"{name}={value}" for name, value in os.environ.items()],
+            "allow_other": allow_other,
+            "force": force,
+        }
+        return cls(client, client._api.create(merged(request, client._caller())))
 
     @classmethod
     def open(cls, name: str, *, client: Client | None = None) -> Sandbox:
         """Return the sandbox with that name or id, mounting it if need be."""
         client = client or Client()
-        info = client.call("locate", sandbox=name)
+        info = client._api.locate({"sandbox": name})
         if info["path"] and not info["mounted"]:
-            info = client.call("mount", sandbox=info["id"])
+            info = client._api.mount({"sandbox": info["id"]})
         return cls(client, info)
 
     @classmethod
     def all(cls, *, client: Client | None = None) -> list[Sandbox]:
         """Return every sandbox of the store, mounted or not."""
         client = client or Client()
-        return [cls(client, info) for info in client.call("list")]
+        return [cls(client, info) for info in client._api.list_({})]
 
     def __repr__(self) -> str:
         return f"<snapfs.Sandbox {self.name} of {self.source!r}>"
@@ -150,33 +150,40 @@ class Sandbox:
     def __exit__(self, *exception: object) -> None:
         self.cleanup()
 
+    @property
+    def _api(self) -> wire.Calls:
+        """The calls of the HTTP API, each about this sandbox."""
+        return wire.Calls(
+            lambda name, request: self._client.call(name, sandbox=self.id, **request)
+        )
+
     def _call(self, call: str, /, **request: Any) -> Any:
         return self._client.call(call, sandbox=self.id, **request)
 
-    def _body(self, **request: Any) -> bytes:
+    def _body(self, request: Mapping[str, object]) -> bytes:
         return json.dumps({"sandbox": self.id, **request}).encode()
 
     def status(self) -> Status:
         """Say what is uncommitted or in conflict, and if the source has moved on."""
-        return parse_status(self._call("status"))
+        return parse_status(self._api.status({}))
 
     def environment(self) -> Environment:
         """Say where run would run a command by default, and start nothing."""
-        chosen = self._call("env")
+        chosen = self._api.env({})
         return Environment(chosen["environment"], chosen["reason"])
 
     def mount(self) -> None:
         """Bring an unmounted sandbox back, as it was left."""
-        self.path = from_text(self._call("mount")["path"])
+        self.path = from_text(self._api.mount({})["path"])
 
     def unmount(self) -> None:
         """Save the sandbox and unmount it. Nothing is discarded."""
-        self._call("unmount")
+        self._api.unmount({})
 
     def read(self, path: StrPath, rev: Rev | None = None) -> bytes:
         """Return a file's content, or a query's rows as JSON."""
-        body = self._body(path=to_text(path), rev=rev_text(rev))
-        return self._client._exchange("read", body)
+        request = wire.FileRequest(path=to_text(path), rev=rev_text(rev))
+        return self._client._exchange("read", self._body(request))
 
     def write(self, path: StrPath, content: bytes | str) -> Change:
         """Replace or make a file. In a database, content is a statement."""
@@ -186,17 +193,20 @@ class Sandbox:
 
     def sql(self, statement: str, message: str = "") -> Rows:
         """Run a statement or a query in a database, as a step even if it fails."""
-        return parse_rows(self._call("sql", statement=statement, message=message))
+        return parse_rows(self._api.sql({"statement": statement, "message": message}))
 
     def export(self, rev: Rev | None, directory: StrPath) -> None:
         """Copy a revision, or the present state, into a new directory."""
         if not os.fspath(directory):
             raise InvalidError("cannot export: the directory has no name")
-        self._call("export", rev=rev_text(rev), dir=to_text(os.path.abspath(directory)))
+        self._api.export(
+            {"rev": rev_text(rev), "dir": to_text(os.path.abspath(directory))}
+        )
 
     def export_tar(self, rev: Rev | None, file: IO[bytes]) -> None:
         """Write a revision, or the present state, to a file as a tar stream."""
-        with self._client._open("tar", self._body(rev=rev_text(rev))) as response:
+        request = wire.ExportRequest(rev=rev_text(rev))
+        with self._client._open("tar", self._body(request)) as response:
             copy_body(response, file)
 
     def diff(
@@ -215,7 +225,7 @@ class Sandbox:
         globs are patterns as in a .gitignore.
         """
         request = _comparison(start, end, paths, against, globs, ignore_space)
-        return DiffView(parse_changes(self._call("diff", **request)))
+        return DiffView(parse_changes(self._api.diff(request)))
 
     def patch(
         self,
@@ -232,7 +242,7 @@ class Sandbox:
         request = _comparison(start, end, paths, against, globs, ignore_space)
         if context is not None:
             request["context"] = context
-        return self._client._exchange("patch", self._body(**request))
+        return self._client._exchange("patch", self._body(request))
 
     def hunks(
         self,
@@ -247,7 +257,9 @@ class Sandbox:
     ) -> list[Hunk]:
         """Return what diff lists as hunks, for commit and rollback to choose from."""
         request = _comparison(start, end, paths, against, globs, ignore_space)
-        return parse_hunks(self._call("diff", **request, hunks=True, context=context))
+        return parse_hunks(
+            self._api.diff({**request, "hunks": True, "context": context})
+        )
 
     def take(
         self,
@@ -257,12 +269,16 @@ class Sandbox:
         force: bool = False,
     ) -> Outcome:
         """Merge in another sandbox's changes as a step, or with ConflictError none."""
-        request = {"from": _name(other), "paths": _texts(paths), "force": force}
-        return parse_outcome(self._call("take", **request))
+        request: wire.TakeRequest = {
+            "from": _name(other),
+            "paths": _texts(paths),
+            "force": force,
+        }
+        return parse_outcome(self._api.take(request))
 
     def changes_of(self, rev: Rev) -> tuple[Change, ...]:
         """List what one checkpoint changed."""
-        return parse_changes(self._call("diff", of=rev_text(rev)))
+        return parse_changes(self._api.diff({"of": rev_text(rev)}))
 
     def commit(
         self,
@@ -286,8 +302,13 @@ class Sandbox:
         check is a script for sh that must pass first, within timeout seconds, in a
         throw-away copy of the merged result.
         """
-        request: Json = {"paths": _texts(paths), "dry_run": dry_run, "force": force}
-        request.update(hunk_ids(hunks))
+        request: wire.CommitRequest = {
+            "paths": _texts(paths),
+            "dry_run": dry_run,
+            "force": force,
+        }
+        if hunks is not None:
+            request["hunks"] = hunk_ids(hunks)
         if branch is not None:
             request["branch"] = to_text(branch)
             request["environ"] = [to_text(f"{k}={v}") for k, v in os.environ.items()]
@@ -298,14 +319,14 @@ class Sandbox:
         if plan is not None:
             request["plan"] = plan
         if check is None:
-            return parse_outcome(self._call("commit", **request))
+            return parse_outcome(self._api.commit(request))
         trial = Trial(self._client, self.id, "", None, timeout)
         flags = [f"--check={check}", *commit_flags(request)]
         return parse_outcome(trial.ask("commit", *flags))
 
     def update(self) -> Outcome:
         """Merge the source's newer changes in. Conflicts are in the outcome."""
-        return parse_outcome(self._call("update"))
+        return parse_outcome(self._api.update({}))
 
     def rollback(
         self, *, force: bool = False, hunks: Sequence[Hunk | str] | None = None
@@ -315,14 +336,14 @@ class Sandbox:
         To drop all, the strategy none needs force.
         """
         if hunks is not None:
-            dropped = self._call("restore", rev="base", **hunk_ids(hunks))
-            return parse_checkpoint(dropped)
+            dropped = self._api.restore({"rev": "base", "hunks": hunk_ids(hunks)})
+            return added_checkpoint(dropped)
         return self.restore_checkpoint("base", force=force)
 
     def checkpoint(self, message: str = "", *, tags: Sequence[str] = ()) -> Checkpoint:
         """Save the present state durably."""
         return parse_checkpoint(
-            self._call("checkpoint", message=message, tags=_several(tags))
+            self._api.checkpoint({"message": message, "tags": _several(tags)})
         )
 
     def restore_checkpoint(
@@ -333,13 +354,15 @@ class Sandbox:
         force: bool = False,
     ) -> Checkpoint:
         """Put a state back, after saving unsaved work as a checkpoint."""
-        return parse_checkpoint(
-            self._call("restore", rev=rev_text(rev), paths=_texts(paths), force=force)
+        return added_checkpoint(
+            self._api.restore(
+                {"rev": rev_text(rev), "paths": _texts(paths), "force": force}
+            )
         )
 
     def undo(self, rev: Rev | None = None) -> Outcome:
         """Reverse one checkpoint, by default the last step, and keep later work."""
-        return parse_outcome(self._call("undo", rev=rev_text(rev)))
+        return parse_outcome(self._api.undo({"rev": rev_text(rev)}))
 
     def log(
         self,
@@ -352,16 +375,18 @@ class Sandbox:
 
         It ends with until, and limit keeps only that many of the newest.
         """
-        request: Json = {"paths": _texts(paths), "limit": limit}
+        request: wire.LogRequest = {"paths": _texts(paths), "limit": limit}
         if globs is not None:
             request["globs"] = _texts(globs)
         if until is not None:
             request["until"] = rev_text(until)
-        return [parse_checkpoint(c) for c in self._call("log", **request)]
+        return [parse_checkpoint(c) for c in self._api.log(request)]
 
     def blame(self, path: StrPath, rev: Rev | None = None) -> list[BlamedLine]:
         """Return each line of a file with the checkpoint that last changed it."""
-        return parse_blame(self._call("blame", path=to_text(path), rev=rev_text(rev)))
+        return parse_blame(
+            self._api.blame({"path": to_text(path), "rev": rev_text(rev)})
+        )
 
     def run_at(
         self,
@@ -399,19 +424,19 @@ class Sandbox:
 
     def turns(self) -> list[Turn]:
         """Return the turns that agents' hooks have recorded, oldest first."""
-        return [parse_turn(turn) for turn in self._call("turns")]
+        return [parse_turn(turn) for turn in self._api.turns({})]
 
     def changes_of_turn(self, turn: Turn | int | str = "last") -> tuple[Change, ...]:
         """List what an agent changed in one turn."""
-        return parse_changes(self._call("diff", turn=turn_text(turn)))
+        return parse_changes(self._api.diff({"turn": turn_text(turn)}))
 
     def undo_turn(self, turn: Turn | int | str = "last") -> Outcome:
         """Take back all of a turn, or with ConflictError none, and keep later work."""
-        return parse_outcome(self._call("undo", turn=turn_text(turn)))
+        return parse_outcome(self._api.undo({"turn": turn_text(turn)}))
 
     def tag(self, name: str, rev: Rev | None = None) -> Checkpoint:
         """Tag a checkpoint that exists, by default the newest. It is not pushed."""
-        return parse_checkpoint(self._call("tag", name=name, rev=rev_text(rev)))
+        return parse_checkpoint(self._api.tag({"name": name, "rev": rev_text(rev)}))
 
     def comment(
         self,
@@ -423,17 +448,22 @@ class Sandbox:
         rev: Rev | None = None,
     ) -> Comment:
         """Leave a remark on a file or its lines, for the agent's next prompt."""
-        place = {"path": to_text(path), "line": line, "end_line": end_line}
-        left = self._call("comment", text=text, rev=rev_text(rev), **place)
-        return parse_comment(left)
+        request = wire.CommentRequest(
+            path=to_text(path),
+            text=text,
+            line=line,
+            end_line=end_line,
+            rev=rev_text(rev),
+        )
+        return parse_comment(self._api.comment(request))
 
     def comments(self) -> list[Comment]:
         """Return the comments that have not reached the agent, oldest first."""
-        return [parse_comment(comment) for comment in self._call("comments")]
+        return [parse_comment(comment) for comment in self._api.comments({})]
 
     def withdraw(self, *ids: int) -> None:
         """Close these comments, or with NotFoundError none of them."""
-        self._call("withdraw", ids=ids)
+        self._api.withdraw({"ids": list(ids)})
 
     def marks(
         self,
@@ -443,22 +473,24 @@ class Sandbox:
         clear: bool = False,
     ) -> Marks:
         """Change the marks of a review, and return all. An empty mark deletes one."""
-        changes = {"viewed": dict(viewed or {}), "reviewed": reviewed, "clear": clear}
-        marks = self._call("marks", **changes)
-        return Marks(marks["viewed"], marks["reviewed"])
+        changes = wire.MarksRequest(
+            viewed=dict(viewed or {}), reviewed=reviewed, clear=clear
+        )
+        marks = self._api.marks(changes)
+        return Marks(marks["viewed"] or {}, marks["reviewed"])
 
     def attempts(self) -> list[Attempt]:
         """Describe all sandboxes of this one's source, itself included, by name."""
-        return [parse_attempt(attempt) for attempt in self._call("project")]
+        return [parse_attempt(attempt) for attempt in self._api.project({})]
 
     def fork(self, name: str, *, at: Rev | None = None) -> Sandbox:
         """Make a new sandbox from the present state, or from at."""
-        return Sandbox(self._client, self._call("fork", name=name, at=rev_text(at)))
+        return Sandbox(self._client, self._api.fork({"name": name, "at": rev_text(at)}))
 
     def cleanup(self) -> None:
         """Remove the sandbox, uncommitted changes and all, if it still exists."""
         with suppress(NotFoundError):
-            self._call("remove", force=True)
+            self._api.remove({"force": True})
 
     def run(
         self,
@@ -538,21 +570,25 @@ class Sandbox:
 
         It is recorded even if the tool raises, or this process is killed.
         """
-        body = self._body(
-            **self._client._caller(), tool=tool, message=message, hold=True
-        )
-        with self._client._open("begin-step", body) as held:
-            begun = read_line(held)
+        request: wire.BeginStepRequest = {
+            "tool": tool,
+            "message": message,
+            "hold": True,
+        }
+        request = merged(request, self._client._caller())
+        with self._client._open("begin-step", self._body(request)) as held:
+            begun: wire.Step = read_line(held)
             step, failed = Step(from_text(begun["sandbox"]["path"])), True
             try:
                 yield step
                 failed = False
             finally:
-                ended = self._client.call(
-                    "end-step",
-                    id=begun["id"],
-                    exit_code=int(failed),
-                    rollback=failed and rollback_on_failure,
+                ended = self._client._api.end_step(
+                    {
+                        "id": begun["id"],
+                        "exit_code": int(failed),
+                        "rollback": failed and rollback_on_failure,
+                    }
                 )
                 step.checkpoint = parse_checkpoint(ended)
                 step.changes = self.changes_of(step.checkpoint)
@@ -571,9 +607,9 @@ def _comparison(
     against: Sandbox | str | None,
     globs: Sequence[str] | None,
     ignore_space: bool,
-) -> Json:
+) -> wire.DiffRequest:
     # What is not asked for is left out, since an older daemon would refuse the field.
-    request: Json = {"from": rev_text(start), "to": rev_text(end)}
+    request: wire.DiffRequest = {"from": rev_text(start), "to": rev_text(end)}
     request["paths"] = _texts(paths)
     if against is not None:
         request["against"] = _name(against)

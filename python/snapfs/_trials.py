@@ -8,10 +8,12 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+from . import wire
 from ._client import Client
 from ._errors import ConflictError, InvalidError, SnapfsError
-from ._types import Checkpoint, Json, from_text, parse_checkpoint
+from ._types import Checkpoint, from_text, parse_checkpoint
 
 _ERRORS: dict[int, type[SnapfsError]] = {2: InvalidError, 3: ConflictError}
 
@@ -40,8 +42,10 @@ class TrialResult:
     timed_out: bool
 
 
-def parse_blame(data: Json) -> list[BlamedLine]:
-    checkpoints = {c["number"]: parse_checkpoint(c) for c in data["checkpoints"]}
+def parse_blame(data: wire.Blame) -> list[BlamedLine]:
+    checkpoints: dict[int | None, Checkpoint] = {
+        c["number"]: parse_checkpoint(c) for c in data["checkpoints"] or ()
+    }
     return [
         BlamedLine(
             line["line"],
@@ -50,7 +54,7 @@ def parse_blame(data: Json) -> list[BlamedLine]:
             from_text(line.get("old_path", "")),
             line.get("or_earlier", False),
         )
-        for line in data["lines"]
+        for line in data["lines"] or ()
     ]
 
 
@@ -75,13 +79,12 @@ class Trial:
         output = done.stdout, done.stderr
         return TrialResult(ended["exit_code"], *output, ended["timed_out"])
 
-    def ask(self, command: str, *arguments: str) -> Json:
+    def ask(self, command: str, *arguments: str) -> Any:
         """Run a command of snapfs, and return its JSON."""
         done = self._start(command, "--json", *arguments)
         if done.returncode != 0:
             raise _ERRORS.get(done.returncode, SnapfsError)(_complaint(done))
-        answer: Json = json.loads(done.stdout)
-        return answer
+        return json.loads(done.stdout)
 
     def _start(self, command: str, *rest: str) -> subprocess.CompletedProcess[bytes]:
         flags = [f"--sandbox={self.sandbox}", f"--in={self.environment}"]
@@ -103,13 +106,18 @@ def _complaint(done: subprocess.CompletedProcess[bytes]) -> str:
     return said or f"snapfs ended with status {done.returncode}"
 
 
-def commit_flags(request: Json) -> list[str]:
+def commit_flags(request: wire.CommitRequest) -> list[str]:
     """Spell the request of a commit as a command line."""
     if request["paths"] == [] or request.get("hunks") == []:
         raise InvalidError("a list is empty; to commit everything, leave it out")
     flags = ["--dry-run"] * request["dry_run"] + ["--force"] * request["force"]
-    flags += [f"--hunk={hunk}" for hunk in request.get("hunks", ())]
-    for name in ("branch", "message", "plan"):
-        if name in request:
-            flags.append(f"--{name}={from_text(request[name])}")
+    flags += [f"--hunk={hunk}" for hunk in request.get("hunks") or ()]
+    texts = {
+        "branch": request.get("branch"),
+        "message": request.get("message"),
+        "plan": request.get("plan"),
+    }
+    for name, value in texts.items():
+        if value is not None:
+            flags.append(f"--{name}={from_text(value)}")
     return [*flags, "--", *(from_text(path) for path in request["paths"] or ())]

@@ -8,15 +8,27 @@ from __future__ import annotations
 import base64
 import os
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Union
+from typing import Any, TypeVar, Union, cast
+
+from . import wire
 
 Json = dict[str, Any]
 StrPath = Union[str, "os.PathLike[str]"]
+_Request = TypeVar("_Request", bound=Mapping[str, object])
 
 
-def to_text(value: StrPath) -> Any:
+def merged(request: _Request, *parts: wire.Caller | wire.Remote) -> _Request:
+    """Add the fields that several requests share. mypy refuses ** for these."""
+    fields = dict(request)
+    for part in parts:
+        fields.update(part)
+    return cast(_Request, fields)
+
+
+def to_text(value: StrPath) -> wire.Text:
     """Encode a string of any bytes for a request."""
     raw = os.fsencode(value)
     try:
@@ -25,7 +37,7 @@ def to_text(value: StrPath) -> Any:
         return {"base64": base64.b64encode(raw).decode()}
 
 
-def from_text(value: Any) -> str:
+def from_text(value: wire.Text) -> str:
     """Reverse to_text."""
     if isinstance(value, str):
         return os.fsdecode(value.encode())
@@ -155,15 +167,14 @@ def rev_text(rev: Rev | None) -> str:
     return str(rev.number if isinstance(rev, Checkpoint) else rev)
 
 
-def parse_change(data: Json) -> Change:
-    def path(key: str) -> str:
-        exact = data.get(key + "_base64")
-        return from_text({"base64": exact} if exact else data[key])
+def parse_change(data: wire.Change) -> Change:
+    def path(lossy: str, exact: str | None) -> str:
+        return from_text({"base64": exact} if exact else lossy)
 
     return Change(
         status=data["status"],
-        path=path("path"),
-        old_path=path("old_path"),
+        path=path(data["path"], data.get("path_base64")),
+        old_path=path(data["old_path"], data.get("old_path_base64")),
         location=data["location"],
         ignored=data["ignored"],
         statement=data.get("statement", ""),
@@ -171,11 +182,11 @@ def parse_change(data: Json) -> Change:
     )
 
 
-def parse_changes(data: Json) -> tuple[Change, ...]:
+def parse_changes(data: wire.Diff) -> tuple[Change, ...]:
     return tuple(map(parse_change, data["changes"] or ()))
 
 
-def parse_conflicts(data: Json) -> tuple[Conflict, ...]:
+def parse_conflicts(data: wire.Outcome | wire.Error) -> tuple[Conflict, ...]:
     found = data.get("conflicts", ())
     return tuple(Conflict(from_text(c["path"]), c["reason"]) for c in found)
 
@@ -186,17 +197,17 @@ def parse_time(text: str) -> datetime:
     return datetime.fromisoformat(text.replace("Z", "+00:00"))
 
 
-def parse_checkpoint(data: Json) -> Checkpoint:
+def parse_checkpoint(data: wire.Checkpoint) -> Checkpoint:
     return Checkpoint(
         number=data["number"],
         id=data["id"],
         kind=data["kind"],
         time=parse_time(data["time"]),
         message=data["message"],
-        tags=tuple(data["tags"]),
+        tags=tuple(data["tags"] or ()),
         images=tuple(data.get("images", ())),
         tool=data.get("tool", ""),
-        command=tuple(map(from_text, data.get("command", ()))),
+        command=tuple(map(from_text, data.get("command") or ())),
         cwd=from_text(data.get("cwd", "")),
         exit_code=data.get("exit_code"),
         duration_ms=data.get("duration_ms", 0),
@@ -207,7 +218,7 @@ def parse_checkpoint(data: Json) -> Checkpoint:
     )
 
 
-def parse_turn(data: Json) -> Turn:
+def parse_turn(data: wire.Turn) -> Turn:
     return Turn(
         data["number"], data["agent"], data["prompt"], data["first"], data["last"]
     )
@@ -218,7 +229,7 @@ def turn_text(turn: Turn | int | str) -> str:
     return str(turn.number if isinstance(turn, Turn) else turn or 0)
 
 
-def parse_branch(data: Json) -> Branch:
+def parse_branch(data: wire.Branch) -> Branch:
     return Branch(
         name=from_text(data["name"]),
         commit=data.get("commit", ""),
@@ -227,8 +238,13 @@ def parse_branch(data: Json) -> Branch:
     )
 
 
-def parse_outcome(data: Json) -> Outcome:
-    checkpoint = parse_checkpoint(data) if "number" in data else None
+def added_checkpoint(data: wire.Outcome) -> Checkpoint:
+    """Read the checkpoint of an outcome that is known to have one."""
+    return parse_checkpoint(cast(wire.Checkpoint, data))
+
+
+def parse_outcome(data: wire.Outcome) -> Outcome:
+    checkpoint = added_checkpoint(data) if "number" in data else None
     branch = parse_branch(data["branch"]) if "branch" in data else None
     git = tuple(
         event["text"]
