@@ -13,7 +13,7 @@ import (
 func wheelBuilder(t *testing.T, w *clitest.World) string {
 	t.Helper()
 	for _, python := range []string{"python3", "/usr/bin/python3"} {
-		if w.Try(python, "-c", "import pip, setuptools, venv, wheel").Code == 0 {
+		if w.Try(python, "-c", "import setuptools, wheel, venv, pip").Code == 0 {
 			return python
 		}
 	}
