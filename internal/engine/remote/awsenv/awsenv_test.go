@@ -57,6 +57,8 @@ credential_source = EcsContainer
 [profile web]
 role_arn = arn:web
 web_identity_token_file = token
+[profile astray]
+services = Own
 [profile negative]
 max_attempts = -1
 [profile run-on]
@@ -84,6 +86,7 @@ func TestLoad(t *testing.T) {
 		t.Setenv(name, "stale")
 	}
 	u := newUser(t, ".aws/config="+configText, ".aws/credentials="+secretsText, "token=jwt", "garbled=hunter2\n",
+		"returns="+strings.ReplaceAll(configText, "\n", "\r"),
 		"marked=\ufeff"+strings.ReplaceAll(secretsText, "\n", "\r\n"), `my keys={"Version": 1, "AccessKeyId": "quoted", "SecretAccessKey": "s"}`)
 	const (
 		local     = "AWS_ENDPOINT_URL=http://127.0.0.1:2/ "
@@ -101,6 +104,7 @@ func TestLoad(t *testing.T) {
 		"AWS_SHARED_CREDENTIALS_FILE=~/marked":                                              "https://s3.eu-west-1.amazonaws.com eu-west-1 default-key s#1 ",
 		local + "AWS_PROFILE=team AWS_REGION=r AWS_ACCESS_KEY_ID=k AWS_SECRET_ACCESS_KEY=x": "http://127.0.0.1:2 r k x 2 AWS_ACCESS_KEY_ID",
 		local + "AWS_ENDPOINT_URL_S3=https://127.0.0.1:3 AWS_CONFIG_FILE=missing":           "https://127.0.0.1:3 us-east-1 default-key",
+		"AWS_CONFIG_FILE=returns":                                                           " eu-west-1 default-key",
 		"AWS_PROFILE=process":                                                               " made s",
 		"AWS_PROFILE=process AWS_WANTED=-here":                                              " made-here s",
 		"AWS_PROFILE=quoted":                                                                " quoted s",
@@ -118,6 +122,7 @@ func TestLoad(t *testing.T) {
 		"AWS_PROFILE=mfa":                             "export-credentials",
 		"AWS_PROFILE=missing":                         "no AWS profile named missing",
 		"AWS_DEFAULT_PROFILE=missing":                 "no AWS profile named missing",
+		"AWS_PROFILE=astray":                          "[services Own]",
 		"AWS_PROFILE=half":                            "only half",
 		"AWS_ACCESS_KEY_ID=k":                         "only half",
 		noFiles:                                       "there are no credentials",

@@ -1,6 +1,7 @@
 package awsenv
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -41,6 +42,7 @@ func readProfileFile(variable, name string) (profileFile, error) {
 		return profileFile{}, api.Errorf(api.ErrFailed, "cannot read AWS's %s file: %w", name, err)
 	}
 	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n")) // Either ends a line for AWS's command line.
 	// The SDK would strip the outer quotes from a command such as "my program" "my argument".
 	quotedCommand := regexp.MustCompile(`(?im)^([ \t]*credential_process[ \t]*[=:][ \t]*)(["'])`)
 	return profileFile{path, quotedCommand.ReplaceAll(text, []byte("${1}exec $2"))}, err

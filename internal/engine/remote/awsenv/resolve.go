@@ -39,6 +39,11 @@ func resolve(ctx context.Context) (found settings, err error) {
 		return found, explainSettings(err, files)
 	}
 	found = settings{Endpoint: chosen.endpoint(ctx, "S3"), Region: chosen.Region, Attempts: chosen.RetryMaxAttempts}
+	// The SDK passes over this mistake, which would send the push to Amazon.
+	if name := chosen.profile.ServicesSectionName; name != "" && found.Endpoint == "" && len(chosen.profile.Services.ServiceValues) == 0 {
+		return found, api.Errorf(api.ErrFailed, "the profile %s needs a section [services %s], which %s lacks",
+			profileName(), phrase.Quote(name), phrase.Quote(files.config.path))
+	}
 	if found.Attempts < 0 {
 		return found, api.Errorf(api.ErrFailed, "max_attempts is %d, not a positive number", found.Attempts)
 	}
