@@ -79,3 +79,13 @@ func TestPull(t *testing.T) {
 		t.Errorf("got %+v, %v; progress: %v", img, err, told.Load())
 	}
 }
+
+func TestImageIsNamedInTheRepositoryThatWasAskedFor(t *testing.T) {
+	digest := "@sha256:" + strings.Repeat("0", 64)
+	digests := []string{"a.test/app" + digest, "b.test/app" + digest}
+	for ref, want := range map[string]string{"b.test/app:1": digests[1], "local": digests[0]} {
+		if got := pinned(ref, digests); got != want {
+			t.Errorf("%s is named %s", ref, got)
+		}
+	}
+}

@@ -52,14 +52,27 @@ func (e *Engine) image(ctx context.Context, ref string, saved logins) (Image, er
 		}
 		return Image{}, err
 	}
-	img := Image{ID: found.ID, Name: ref}
-	if len(found.RepoDigests) > 0 {
-		img.Name = found.RepoDigests[0]
-	}
+	img := Image{ID: found.ID, Name: pinned(ref, found.RepoDigests)}
 	if found.Config != nil {
 		img.User = found.Config.User
 	}
 	return img, nil
+}
+
+// pinned returns ref as one of an image's digests, if it has any. One image may have
+// come from several repositories, and the one that ref names is preferred.
+func pinned(ref string, digests []string) string {
+	if len(digests) == 0 {
+		return ref
+	}
+	if asked, err := reference.ParseNormalizedNamed(ref); err == nil {
+		for _, digest := range digests {
+			if named, err := reference.ParseNormalizedNamed(digest); err == nil && named.Name() == asked.Name() {
+				return digest
+			}
+		}
+	}
+	return digests[0]
 }
 
 func (e *Engine) pull(ctx context.Context, ref string, saved logins) error {
