@@ -1419,7 +1419,7 @@ export interface Calls {
   hook: { request: HookRequest; result: HookResult };
   /** `list` lists the store's sandboxes, mounted or not. */
   list: { request: Empty; result: Array<Sandbox> };
-  /** Remote names a remote, and says how to reach it. */
+  /** `list-remote` lists the sandboxes on a remote, by name. */
   "list-remote": { request: Remote; result: Array<RemoteSandbox> };
   /** `locate` describes the sandbox that the request chooses, and `status` its present state too. */
   locate: { request: Target; result: Sandbox };

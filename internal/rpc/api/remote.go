@@ -4,8 +4,9 @@ import "time"
 
 // Calls on remotes.
 const (
-	CallPush       Call[PushRequest, Transfer]   = "push"
-	CallPull       Call[PullRequest, Transfer]   = "pull"
+	CallPush Call[PushRequest, Transfer] = "push"
+	CallPull Call[PullRequest, Transfer] = "pull"
+	// CallListRemote lists the sandboxes on a remote, by name.
 	CallListRemote Call[Remote, []RemoteSandbox] = "list-remote"
 )
 
