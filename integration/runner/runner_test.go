@@ -73,7 +73,9 @@ func TestStandInWithContainers(t *testing.T) {
 		w := start(t, "tools")
 		w.workOnADirectory(fmt.Sprintf(`{"path": %q, "container": "tools"}`, w.Source))
 		w.prints("runner tool 7 'echo first >/etc/motd'; runner tool 8 'rm /etc/motd'")
-		w.prints("runner restore_checkpoint 7; docker exec tools cat /etc/motd; runner cleanup", "first")
+		w.prints("runner restore_checkpoint 7; runner diff", `modified /etc/motd b'welcome\n' b'first\n'`)
+		// A commit lands only the directory, so the container's changes stay uncommitted.
+		w.prints("runner commit; docker exec tools cat /etc/motd; runner rollback; docker exec tools cat /etc/motd", "first", "welcome")
 	})
 	t.Run("a container alone", func(t *testing.T) {
 		w := start(t, "web", "TOOL_SHELL=docker exec web sh -ec")
@@ -119,6 +121,15 @@ func TestClassOfTheProtocolIsAPlugin(t *testing.T) {
 			w.prints("snapfs diff --name-status; snapfs rm; find $TMPDIR -name work")
 		})
 	}
+}
+
+func TestPullFollowsTheStrategyForDirectories(t *testing.T) {
+	t.Parallel()
+	w := usePlugin(t, "Hidden")
+	w.Sh("snapfs mount $P --name box --strategy filesystem_copy; snapfs push -s box $T/remote; snapfs rm box")
+	w.prints("! snapfs pull $T/remote box --source $P 2>error; grep -c -e --strategy error", "1")
+	w.Sh("sed -i '2s/copies/filesystem_copy/' ~/.config/snapfs/config.toml")
+	w.prints(`snapfs pull $T/remote box --source $P --json | grep -c '"strategy": *"filesystem_copy"'`, "1")
 }
 
 func TestRefThatCannotBeKeptIsRefused(t *testing.T) {

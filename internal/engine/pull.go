@@ -116,15 +116,33 @@ func (p *pulling) fetch(ctx context.Context, known cas.Hash, trace remote.Trace)
 	return err
 }
 
+// strategy returns that of a new sandbox: the request's, or else the user's for directories.
+func (p *pulling) strategy() (string, error) {
+	chosen := p.req.Strategy
+	if chosen == "" {
+		user, err := settings.LoadUser(string(p.req.Config))
+		if err != nil {
+			return "", err
+		}
+		chosen = strings.ToLower(cmp.Or(user.Strategy(), strategy.Snapshot))
+	}
+	if chosen != strategy.Snapshot && chosen != strategy.FilesystemCopy {
+		return "", api.Errorf(api.ErrInvalid, "a pulled sandbox has the strategy %s or %s, not %s\nName one of those with --strategy.",
+			strategy.Snapshot, strategy.FilesystemCopy, phrase.Quote(chosen))
+	}
+	return chosen, nil
+}
+
 // create takes the sandbox's settings from the request alone, since a remote is not trusted.
 func (p *pulling) create(ctx context.Context) (*sandbox, error) {
+	chosen, err := p.strategy()
+	if err != nil {
+		return nil, err
+	}
 	b := blueprint{name: p.req.As, cwd: p.req.Cwd, dir: p.req.Dir, Setup: record.Setup{
-		Source: api.Text(p.source), Strategy: cmp.Or(p.req.Strategy, strategy.Snapshot), Type: settings.TypeDirectory,
+		Source: api.Text(p.source), Strategy: chosen, Type: settings.TypeDirectory,
 		ResourceID: p.req.As, FromRemote: true, RemoteUsers: remoteUsers(nil, p.head.Users), Settings: p.req.Config,
 	}}
-	if b.Strategy != strategy.Snapshot && b.Strategy != strategy.FilesystemCopy {
-		return nil, api.Errorf(api.ErrInvalid, "a pulled sandbox has the strategy %s or %s", strategy.Snapshot, strategy.FilesystemCopy)
-	}
 	if err := p.e.catalog.Pick(ctx, &b.Setup, settings.User{}); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,9 @@ type User struct {
 	types    amendments
 }
 
+// Strategy returns [sandbox] strategy as it was written, or "" if it is not set.
+func (u User) Strategy() string { return u.strategy.text }
+
 // LoadUser reads the user's settings. No path, or a missing file, gives the
 // defaults.
 func LoadUser(path string) (User, error) {
