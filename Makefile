@@ -85,8 +85,8 @@ lint:
 	CGO_ENABLED=0 go vet ./...
 	CGO_ENABLED=0 golangci-lint run --allow-parallel-runners
 	shellcheck .ci/run scripts/*.sh scripts/deb/post* integration/compat/testdata/*.sh
-	ruff check --no-cache $(PYTHON) integration/compat
-	ruff format --no-cache --check $(PYTHON) integration/compat
+	ruff check --no-cache $(PYTHON) integration/compat integration/runner
+	ruff format --no-cache --check $(PYTHON) integration/compat integration/runner
 	biome ci --colors=off --error-on-warnings
 	tsc -p internal/review
 	tsc -p typescript --noEmit

@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import IO, Any
+from typing import IO
 from urllib.parse import urlencode
 
 from . import wire
@@ -156,9 +156,6 @@ class Sandbox:
         return wire.Calls(
             lambda name, request: self._client.call(name, sandbox=self.id, **request)
         )
-
-    def _call(self, call: str, /, **request: Any) -> Any:
-        return self._client.call(call, sandbox=self.id, **request)
 
     def _body(self, request: Mapping[str, object]) -> bytes:
         return json.dumps({"sandbox": self.id, **request}).encode()

@@ -15,12 +15,13 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
+from . import wire
 from ._client import Client
 from ._errors import InvalidError, NotFoundError, SnapfsError, UnsupportedError
 from ._sandbox import Sandbox, _bytes
-from ._types import Json, StrPath, parse_change, to_text
+from ._types import StrPath, parse_change, to_text
 
 __all__ = ["DiffEntry", "DiffView", "SandboxRef", "SnapshotStrategy"]
 
@@ -154,7 +155,7 @@ class SnapshotStrategy:
     def cleanup(self, ref: object) -> None:
         """Remove the sandbox if it still exists. A container stays as it is."""
         with suppress(NotFoundError):
-            self._client.call("remove", sandbox=_sandbox_id(ref), force=True)
+            self._client._api.remove({"sandbox": _sandbox_id(ref), "force": True})
 
     def _open(self, ref: object) -> Sandbox:
         return Sandbox.open(_sandbox_id(ref), client=self._client)
@@ -250,13 +251,21 @@ def _shell(
     return done.stdout
 
 
-def _changes(sandbox: Sandbox, base: str, **listing: Any) -> list[Json]:
-    request = {"from": base, "sides": True, **listing}
-    return sandbox._call("diff", **request)["changes"] or []
+def _changes(
+    sandbox: Sandbox, base: str, max_content: int, path: str | None = None
+) -> list[wire.Change]:
+    request: wire.DiffRequest = {
+        "from": base,
+        "sides": True,
+        "max_content": max_content,
+    }
+    if path is not None:
+        request["paths"] = [to_text(path)]
+    return sandbox._api.diff(request)["changes"] or []
 
 
 def _entries(sandbox: Sandbox, base: str) -> Iterator[DiffEntry]:
-    for data in _changes(sandbox, base, max_content=_MAX_CONTENT):
+    for data in _changes(sandbox, base, _MAX_CONTENT):
         change, sides = parse_change(data), data["sides"]
         old_path = change.old_path or change.path
         before = _content(sandbox, base, old_path, sides, "old")
@@ -271,7 +280,11 @@ def _entries(sandbox: Sandbox, base: str) -> Iterator[DiffEntry]:
 
 
 def _content(
-    sandbox: Sandbox, base: str, path: str, sides: Json, which: str
+    sandbox: Sandbox,
+    base: str,
+    path: str,
+    sides: wire.Sides,
+    which: Literal["old", "new"],
 ) -> bytes | None:
     """Return the old or the new content, and fetch it if the diff had no room."""
     side = sides[which]
@@ -282,6 +295,6 @@ def _content(
     if side["type"] == "file":
         return sandbox.read(path, base if which == "old" else None)
     # Reading would follow the symlink. A diff of its path alone has room for it.
-    alone = _changes(sandbox, base, paths=[to_text(path)], max_content=side["size"])
+    alone = _changes(sandbox, base, side["size"], path)
     links = (c["sides"][which] for c in alone if parse_change(c).path == path)
     return b"".join(base64.b64decode(link.get("content", "")) for link in links)
