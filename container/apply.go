@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/docker/docker/api/types/container"
 
@@ -153,6 +154,7 @@ func headerOf(path string, e snapshot.Entry) *tar.Header {
 
 // upload unpacks what write archives at the container's root.
 func (c *Container) upload(ctx context.Context, write func(*tar.Writer) error) error {
+	c.awaitCleanUp(ctx)
 	r, w := io.Pipe()
 	written := make(chan error, 1)
 	go func() {
@@ -170,4 +172,19 @@ func (c *Container) upload(ctx context.Context, write func(*tar.Writer) error) e
 		return failure
 	}
 	return err
+}
+
+// awaitCleanUp gives Podman a few seconds to unmount a container that has just ended.
+// It would do so in the middle of an upload, whose files would then be lost.
+func (c *Container) awaitCleanUp(ctx context.Context) {
+	if !c.e.podman || c.info.ContainerJSONBase == nil || c.Running() {
+		return
+	}
+	for giveUp := time.Now().Add(5 * time.Second); time.Now().Before(giveUp); time.Sleep(50 * time.Millisecond) {
+		// If the engine fails here, the upload does too, and reports it.
+		info, err := c.e.api.ContainerInspect(ctx, c.id)
+		if err != nil || info.State.Running || info.GraphDriver.Data["MergedDir"] == "" {
+			return
+		}
+	}
 }
