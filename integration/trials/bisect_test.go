@@ -197,3 +197,16 @@ func TestAnAgentBlamesAndBisectsInTheRealFiles(t *testing.T) {
 	call("bisect", map[string]any{"command": "no-such-program"}, "fails in checkpoint 0 already", "not found")
 	expect(t, "the real files", w.Sh("grep -c . notes"), "4")
 }
+
+// The products in an ignored directory are those of the present, and a build must not take them for an earlier state's.
+func TestBisectInTheRealFilesBuildsAgain(t *testing.T) {
+	t.Parallel()
+	w := newProject(t)
+	const build = "find n -newer node_modules/built -exec cp n node_modules/built ';'; test $(cat node_modules/built) -lt 2"
+	w.Sh(`for n in 1 2 3; do
+		hook() { echo '{"session_id":"s","cwd":"'$PWD'","hook_event_name":"'$1'","tool_name":"Bash","tool_use_id":"'$n'"}' | snapfs hook claude; }
+		hook PreToolUse; echo $n >n; touch -d "1 minute ago" n; cp n node_modules/built; hook PostToolUse
+	done`)
+	expect(t, "the first failure", w.Snapfs("bisect", "--", "sh", "-c", build), "2")
+	expect(t, "from an ignored directory", w.In(w.Source+"/node_modules").Snapfs("bisect", "--", "grep", "[01]", "../n"), "2")
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/snapfs-go/snapfs/changeset"
 	"github.com/snapfs-go/snapfs/internal/engine/bisect"
@@ -61,12 +62,19 @@ func statesToBisect(ctx context.Context, s *sandbox, req api.BisectRequest) ([]b
 		return nil, err
 	}
 	isPruned := s.rec.State().IsPruned
-	states := []bisect.State{{Number: good.Number, Lost: isPruned(good)}}
-	previous := good
-	for _, c := range later {
+	dir, _ := s.paths.inside(string(req.Cwd))
+	var states []bisect.State
+	var previous *snapshot.Checkpoint
+	for _, c := range slices.Concat([]*snapshot.Checkpoint{good}, later) {
 		// A checkpoint that gc spared may hold the files of one that it gave up.
-		if !sameFiles(previous, c) || isPruned(previous) && !isPruned(c) {
-			states = append(states, bisect.State{Number: c.Number, Lost: isPruned(c)})
+		if previous == nil || !sameFiles(previous, c) || isPruned(previous) && !isPruned(c) {
+			state := bisect.State{Number: c.Number, Unusable: isPruned(c)}
+			if !state.Unusable {
+				if state.Unusable, err = lacksDir(s.rec.Trees, c.Tree, dir); err != nil {
+					return nil, err
+				}
+			}
+			states = append(states, state)
 		}
 		previous = c
 	}
@@ -82,6 +90,23 @@ func statesToBisect(ctx context.Context, s *sandbox, req api.BisectRequest) ([]b
 		states = append(states, bisect.State{Number: bisect.Present})
 	}
 	return states, err
+}
+
+// lacksDir reports whether a command certainly cannot enter dir in a fork of tree. It
+// may be able to through a symlink, or in a directory that the tree leaves out.
+func lacksDir(trees *snapshot.Store, tree snapshot.Entry, dir string) (_ bool, err error) {
+	if dir == "" {
+		return false, nil
+	}
+	for name := range strings.SplitSeq(dir, "/") {
+		if tree, err = trees.Lookup(tree, name); err != nil {
+			return false, err
+		}
+		if !tree.IsDir() {
+			return tree.Type != snapshot.TypeSymlink && tree.Type != snapshot.TypeOpaque, nil
+		}
+	}
+	return false, nil
 }
 
 func sameFiles(a, b *snapshot.Checkpoint) bool {

@@ -53,7 +53,9 @@ func planCheck(ctx context.Context, s *sandbox, req api.CommitRequest) (from ori
 		if s.rec.InPlace() {
 			checked.Source, from.first.Tree = present, present
 		}
-		return nil
+		// What the sandbox has built knows nothing of the source's changes.
+		from.first.Tree, err = s.rec.Merger().Outdate(ctx, from.first.Tree, present)
+		return err
 	})
 	if err != nil {
 		return from, nil, err

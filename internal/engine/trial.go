@@ -76,9 +76,10 @@ func forkForTrial(ctx context.Context, parent *sandbox, from origin, asCopy bool
 	b.Exclude = slices.DeleteFunc(slices.Clone(b.Exclude), func(pattern api.Text) bool { return pattern == record.IgnoredDirsMark })
 	return parent.e.establish(ctx, b, func(home string) (_ origin, err error) {
 		if leftOut {
-			if from.first.Tree, err = withIgnoredDirs(ctx, parent.e, b.Setup, from.first.Tree); err != nil {
+			if from.first.Tree, err = withIgnoredDirs(ctx, parent, b.Setup, from.first.Tree); err != nil {
 				return from, err
 			}
+			from.lastIno = parent.rec.LastIno()
 		}
 		err = parent.adaptGitToFork(ctx, b.Setup, home, &from.first)
 		return from, err
@@ -87,7 +88,8 @@ func forkForTrial(ctx context.Context, parent *sandbox, from origin, asCopy bool
 
 // withIgnoredDirs fills the gaps in a tree from an agent's hooks, which record no
 // ignored directory. A test needs its node_modules, and gets it as the source has it now.
-func withIgnoredDirs(ctx context.Context, e *Engine, setup record.Setup, tree snapshot.Entry) (snapshot.Entry, error) {
+func withIgnoredDirs(ctx context.Context, parent *sandbox, setup record.Setup, tree snapshot.Entry) (snapshot.Entry, error) {
+	e := parent.e
 	if setup.Source == "" {
 		return tree, nil
 	}
@@ -109,7 +111,10 @@ func withIgnoredDirs(ctx context.Context, e *Engine, setup record.Setup, tree sn
 	if err != nil {
 		return tree, err
 	}
-	return e.trees.Edit(tree, found)
+	if tree, err = e.trees.Edit(tree, found); err != nil {
+		return tree, err
+	}
+	return parent.rec.Merger().Outdate(ctx, tree, source)
 }
 
 // beginTrialStep opens the step of a trial, whose command is to run in dir.

@@ -17,8 +17,8 @@ const Present = math.MaxInt
 // State is one of the states among which a search chooses.
 type State struct {
 	Number int
-	// Lost says that its files are gone, so that nothing can run in it.
-	Lost bool
+	// Unusable says that the command cannot run in it, as when its files are gone.
+	Unusable bool
 }
 
 // Rev returns the revision that names the state.
@@ -101,7 +101,7 @@ func Decide(states []State, runs []api.BisectRun) (Decision, error) {
 	return Decision{State: states[bad], Found: true, Left: 1}, nil
 }
 
-const whySkipped = "A state is skipped if the command exits with 125 there, or if gc gave up its files."
+const whySkipped = "A state is skipped if the command exits with 125 there, if it lacks the working directory, or if gc gave up its files."
 
 func verdictsOf(states []State, runs []api.BisectRun) []verdict {
 	statuses := map[string]int{}
@@ -111,7 +111,7 @@ func verdictsOf(states []State, runs []api.BisectRun) []verdict {
 	verdicts := make([]verdict, len(states))
 	for i, state := range states {
 		switch status, tried := statuses[state.Rev()]; {
-		case !tried && !state.Lost:
+		case !tried && !state.Unusable:
 		case !tried || status == api.ExitSkip:
 			verdicts[i] = skipped
 		case status == 0:
