@@ -60,7 +60,8 @@ Git's directories and ignored paths are folded into a counted line each.
 			}
 			return c.printTo(s, list(diff.Changes), func(p *render.Printer) { f.printList(p, diff) })
 		})
-		if errors.Is(err, api.ErrNotFound) && len(revs) > 0 {
+		refusedRev := errors.Is(err, api.ErrNotFound) || errors.Is(err, api.ErrInvalid) && turn+against != ""
+		if refusedRev && len(revs) > 0 {
 			if _, statErr := os.Lstat(revs[len(revs)-1]); statErr == nil {
 				return fmt.Errorf("%w\nA path goes after two dashes: snapfs diff -- %s", err, phrase.Quote(revs[len(revs)-1]))
 			}

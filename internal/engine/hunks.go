@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -26,9 +27,12 @@ func checkHunks(s *sandbox, ids []string) error {
 // explainHunks gives a failure to pick hunks its kind and its way out.
 func explainHunks(err error) error {
 	if stale, ok := errors.AsType[*changeset.StaleHunksError](err); ok {
-		return api.Errorf(api.ErrConflict, "no uncommitted hunk has the id %s\n"+
-			"Nothing was changed. An id goes stale when its lines change; \"snapfs diff --hunks\" shows the present ones.",
-			strings.Join(phrase.QuoteAll(stale.IDs), " or "))
+		cause := "An id goes stale when its lines change"
+		if slices.ContainsFunc(stale.IDs, func(id string) bool { return len(id) != changeset.HunkIDLength }) {
+			cause = fmt.Sprintf("An id has %d digits, and cannot be shortened", changeset.HunkIDLength)
+		}
+		return api.Errorf(api.ErrConflict, "no uncommitted hunk has the id %s\nNothing was changed. %s; \"snapfs diff --hunks\" shows the present ones.",
+			strings.Join(phrase.QuoteAll(stale.IDs), " or "), cause)
 	}
 	if swap, ok := errors.AsType[*changeset.PartOfSwapError](err); ok {
 		return api.Errorf(api.ErrInvalid, "%w\nNothing was changed. Choose all of them, or name the path %s.", err, phrase.Quote(swap.Path))
