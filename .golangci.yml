@@ -92,8 +92,8 @@ linters:
           files: ["!$test", "${base-path}/internal/engine/record/**"]
           list-mode: lax
           deny: *parts
-        engine-stale:
-          files: ["!$test", "${base-path}/internal/engine/stale/**"]
+        engine-stale-blame-and-bisect:
+          files: ["!$test", "${base-path}/internal/engine/{stale,blame,bisect}/**"]
           list-mode: lax
           deny: *parts
         engine-remote:

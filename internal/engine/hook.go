@@ -82,10 +82,10 @@ func (e *Engine) agentSandbox(ctx context.Context, req api.HookRequest) (string,
 	if s := existing(); s != nil {
 		return s.name, nil
 	}
-	return e.createForAgent(ctx, req.Caller, root)
+	return createForAgent(ctx, e, req.Caller, root)
 }
 
-func (e *Engine) createForAgent(ctx context.Context, caller api.Caller, root string) (name string, err error) {
+func createForAgent(ctx context.Context, e *Engine, caller api.Caller, root string) (name string, err error) {
 	// In place, a git directory outside the source is no danger.
 	_, linked := outsideGitDir(root)
 	holdsHome := abspath.Within(e.sandboxes.home(caller), root)

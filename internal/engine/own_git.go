@@ -17,7 +17,7 @@ import (
 
 // decideOwnGit says whether a new sandbox of a directory gets git directories of its
 // own. Unless forced, it refuses one in which git would reach the real repository by surprise.
-func (e *Engine) decideOwnGit(set record.Setup, force bool) (bool, error) {
+func decideOwnGit(e *Engine, set record.Setup, force bool) (bool, error) {
 	can := e.catalog.Can(set)
 	if can.SelfManaged {
 		if gitDir, outside := outsideGitDir(string(set.Source)); outside && !force {

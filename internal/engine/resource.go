@@ -77,7 +77,7 @@ func (e *Engine) identify(ctx context.Context, req api.CreateRequest) (blueprint
 	}
 	b.Exclude = slices.Concat(b.Exclude, e.catalog.Exclude(b.Setup))
 	if !isDatabase {
-		b.OwnGit, err = e.decideOwnGit(b.Setup, req.Force)
+		b.OwnGit, err = decideOwnGit(e, b.Setup, req.Force)
 	}
 	return b, err
 }

@@ -21,7 +21,7 @@ func (e *Engine) BeginStep(ctx context.Context, req api.BeginStepRequest) (out a
 	}
 	if req.Create && req.Sandbox == "" {
 		req.Sandbox, err = call(ctx, e, "make a sandbox of this project", func(ctx context.Context) (string, error) {
-			return e.createForRun(ctx, req)
+			return createForRun(ctx, e, req)
 		})
 		if err != nil {
 			return out, err
@@ -55,7 +55,7 @@ func beginStep(ctx context.Context, s *sandbox, req api.BeginStepRequest) (out a
 
 // createForRun makes a sandbox of the project at the working directory if it has
 // none. It returns its name, or "" to leave the choice to the usual rules.
-func (e *Engine) createForRun(ctx context.Context, req api.BeginStepRequest) (string, error) {
+func createForRun(ctx context.Context, e *Engine, req api.BeginStepRequest) (string, error) {
 	lacksSandbox := func() bool {
 		s, err := e.sandboxes.choose(req.Target)
 		// A sandbox made for an agent's hooks does not count: the command would change the real files.
