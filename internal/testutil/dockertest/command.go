@@ -126,12 +126,25 @@ func (e *Engine) arguments() []string {
 	return slices.Concat(kit, []string{"sh", "-ec", `mount -t tmpfs tmpfs /run; exec "$@"`, "sh"}, args)
 }
 
-// endPauseProcess ends the process by which a rootless Podman keeps its namespaces.
-func (e *Engine) endPauseProcess() {
-	for _, file := range []string{"/tmp/pause.pid", "/libpod/tmp/pause.pid"} {
-		text, _ := os.ReadFile(e.dir + file) // Other engines have none.
-		if pid, err := strconv.Atoi(string(bytes.TrimSpace(text))); err == nil && pid > 1 {
+// endLeftovers ends what a rootless Podman leaves running, such as the process that keeps
+// its namespaces. They are known by their variables, which name this engine's own directory.
+func (e *Engine) endLeftovers() {
+	if !e.Rootless || !e.Podman {
+		return
+	}
+	files, _ := filepath.Glob("/proc/[0-9]*/environ") // The pattern is well formed.
+	for _, file := range files {
+		variables, _ := os.ReadFile(file) // The process may have ended.
+		pid, err := strconv.Atoi(filepath.Base(filepath.Dir(file)))
+		if err == nil && bytes.Contains(variables, []byte("XDG_RUNTIME_DIR="+e.dir+"\x00")) {
 			_ = syscall.Kill(pid, syscall.SIGKILL) // It fails only if the process has gone.
+		}
+	}
+	// A pause process that has become catatonit has no variables.
+	for _, file := range []string{"/tmp/pause.pid", "/libpod/tmp/pause.pid"} {
+		text, _ := os.ReadFile(e.dir + file) // Each release writes one of them.
+		if pid, err := strconv.Atoi(string(bytes.TrimSpace(text))); err == nil && pid > 1 {
+			_ = syscall.Kill(pid, syscall.SIGKILL)
 		}
 	}
 }

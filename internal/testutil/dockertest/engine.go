@@ -147,7 +147,7 @@ func (e *Engine) Stop() {
 	if e.dir == "" {
 		return
 	}
-	e.endPauseProcess()
+	e.endLeftovers()
 	mounts, _ := mounttab.Own()
 	for _, point := range mounttab.Below(mounts, e.dir) {
 		_ = exec.Command("umount", "--lazy", point).Run()
