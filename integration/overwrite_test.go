@@ -94,6 +94,17 @@ func TestRestoreInPlaceSavesWhatItReplaces(t *testing.T) {
 
 func TestCommitNamesAWriterThatCameLate(t *testing.T) {
 	t.Parallel()
+	for range 10 {
+		if openDuringCommit(t) {
+			return
+		}
+	}
+	t.Fatal("each commit had replaced the file before it could be opened")
+}
+
+// openDuringCommit opens a file that a running commit is about to replace, and checks
+// that the commit names this process. It returns false if it came too late for that.
+func openDuringCommit(t *testing.T) bool {
 	w := withManyChanges(t)
 	name, pid := committedName(committedFiles-1), w.DaemonPID()
 	commit := start(t, w.Command("snapfs", "commit", "-s", "one"))
@@ -109,9 +120,10 @@ func TestCommitNamesAWriterThatCameLate(t *testing.T) {
 	defer f.Close()
 	commit.mustSucceed()
 	if tooLate {
-		t.Skip("the commit had replaced the file before it could be opened")
+		return false
 	}
 	mustContain(t, "the commit's notes", commit.stderr.String(), fmt.Sprintf("(pid %d) still writes to the replaced %s", os.Getpid(), name))
+	return true
 }
 
 func TestCommitNamesAWriterThatOnlyMaps(t *testing.T) {

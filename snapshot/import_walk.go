@@ -227,7 +227,7 @@ func (im *importer) attempt(d *sourceDir, name string, old *Entry, last bool) (e
 		return e, unreadableError{ErrInvalid}
 	}
 	if st.Nlink > 1 {
-		im.links.note(d, &e, old, uint64(st.Nlink)) //nolint:unconvert // Its width differs between systems.
+		im.links.note(d, &e, old, uint64(st.Nlink))
 		// A write through another of its names is not reported for this one.
 		im.opts.Watcher.Revisit(Join(d.path, name))
 	}

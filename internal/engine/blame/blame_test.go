@@ -123,7 +123,7 @@ func TestAgreesWithGitBlame(t *testing.T) {
 			importing.Stdin, importing.Stderr = strings.NewReader(commits.String()), os.Stderr
 			disktest.Must(t, importing.Run())
 
-			states := append(p.past, p.files)
+			states := append(slices.Clone(p.past), p.files)
 			for _, number := range []int{length, p.random.IntN(length)} {
 				last, err := trees.Ancestor(head, number)
 				disktest.Must(t, err)

@@ -38,7 +38,7 @@ func (in *instance) initialize(ctx context.Context, present snapshot.Entry) erro
 			phrase.Paths(changed))
 		return nil
 	}
-	env := []string(in.asked.Environ)
+	env := in.asked.Environ
 	if env == nil {
 		env = os.Environ()
 	}

@@ -78,7 +78,8 @@ func keepRecent(newest keptIndex) {
 	if len(others) == keptIndexes {
 		others = slices.Delete(others, 0, 1)
 	}
-	recent.indexes = append(others, newest)
+	others = append(others, newest)
+	recent.indexes = others
 	recent.used = true
 	if !recent.expiring {
 		recent.expiring = true
