@@ -60,6 +60,8 @@ func devcontainerFromImage(w *world) {
 	together.Wait()
 	oneChangeset(w)
 	w.prints("snapfs run -- touch /etc/forked; snapfs fork twin $WORK/twin >/dev/null; cd $WORK/twin; snapfs run -- ls /etc/forked; cd /; snapfs rm --force -s twin", "/etc/forked")
+	w.Snapfs("commit", "--dry-run", "--check", "rm /etc/forked a.txt")
+	w.prints("snapfs run -- ls /etc/forked a.txt", "/etc/forked", "a.txt")
 	hooksRunOnce(w)
 }
 
