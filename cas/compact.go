@@ -96,10 +96,9 @@ func (s *Store) newCompactor(ctx context.Context, gc *collection) (*Compactor, e
 	if n, err := strconv.ParseUint(strings.TrimSpace(string(text)), 10, 64); err == nil && n <= gc.open {
 		c.compacted = n
 	}
+	// Garbage counts too: it may stay in its pack, and a Put brings it back to life.
 	for h := range s.deltas() {
-		if gc.survives(h) {
-			c.noteHeights(h)
-		}
+		c.noteHeights(h)
 	}
 	return c, nil
 }

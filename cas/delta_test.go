@@ -120,6 +120,62 @@ func TestOlderVersionsBecomeBoundedChains(t *testing.T) {
 	}
 }
 
+// newestFirst returns the versions from newest down to oldest.
+func newestFirst(newest, oldest int) (objects [][]byte) {
+	for n := newest; n >= oldest; n-- {
+		objects = append(objects, version(n))
+	}
+	return objects
+}
+
+func TestGarbageThatComesBackHasABoundedChain(t *testing.T) {
+	s := open(t, memfs.New(), 64<<10)
+	// This keeps the pack with the first deltas from being worth a rewrite.
+	check(save(s, "ballast", noise(1, 40<<10)))
+	check(save(s, "a", newestFirst(16, 0)...))
+	compact(t, s)
+	check(save(s, "a", newestFirst(32, 16)...))
+	must(s.Tidy(t.Context(), histories(s)))
+
+	h, added, err := s.Add(version(0))
+	check(err)
+	if depth := s.Depth(h); added != 0 || depth > cas.MaxChain {
+		t.Errorf("version 0 took %d new bytes, and lies under %d deltas", added, depth)
+	}
+}
+
+// The histories are long enough to branch, and share versions in different orders.
+func TestLongHistoriesThatCrossKeepTheirChainsBounded(t *testing.T) {
+	alone(t)
+	random := rand.New(rand.NewPCG(1, 0))
+	s := open(t, memfs.New(), 64<<10)
+	check(save(s, "ballast", noise(1, 40<<10)))
+	lately := map[string][][]byte{}
+	for round := range 30 {
+		oldest := random.IntN(80)
+		history := newestFirst(oldest+random.IntN(70), oldest)
+		if random.IntN(3) == 0 {
+			slices.Reverse(history)
+		}
+		name := string("abc"[random.IntN(3)])
+		lately[name] = history
+		check(save(s, name, history...))
+		run := s.Tidy
+		if random.IntN(4) == 0 {
+			run = s.Collect
+		}
+		must(run(t.Context(), histories(s)))
+		for _, history := range lately {
+			for i, data := range history {
+				if depth := s.Depth(cas.Sum(data)); depth < 0 || depth > cas.MaxChain || i == 0 && depth > 0 {
+					t.Fatalf("in round %d, %s lies under %d deltas", round, data[:12], depth)
+				}
+			}
+		}
+	}
+	wantWhole(t, s)
+}
+
 func TestAVersionThatComesBackIsWholeAgain(t *testing.T) {
 	s := open(t, withDeltas(t, 0), 0)
 	check(save(s, "a", versions(1, 3, 2, 1, 0)...))
