@@ -188,7 +188,7 @@ func (c *Collector) Prune(ctx context.Context, olderThanMS int64) (count int, er
 	age := min(time.Duration(olderThanMS), math.MaxInt64/time.Millisecond) * time.Millisecond
 	before := time.Now().Add(-age)
 	for _, s := range c.cfg.Sandboxes() {
-		n, err := prune(ctx, s, before)
+		n, err := prune(ctx, s, before, 0)
 		count += n
 		if err != nil {
 			return count, err
@@ -197,7 +197,9 @@ func (c *Collector) Prune(ctx context.Context, olderThanMS int64) (count int, er
 	return count, nil
 }
 
-func prune(ctx context.Context, s Sandbox, before time.Time) (count int, err error) {
+// prune gives up the contents of the checkpoints made before a time, except for the
+// last spare of them if a recent one follows.
+func prune(ctx context.Context, s Sandbox, before time.Time, spare int) (count int, err error) {
 	// A ledger is never pruned, because its files are its history.
 	if s.Unreadable() != nil || s.HasLedger() || s.Lock(ctx) != nil {
 		return 0, ctx.Err()
@@ -220,7 +222,7 @@ func prune(ctx context.Context, s Sandbox, before time.Time) (count int, err err
 		}
 		if c.Time.After(before) {
 			// All that follows a recent checkpoint stays, even if the clock was set back.
-			next.PrunedBefore = min(next.PrunedBefore, c.Number)
+			next.PrunedBefore = min(next.PrunedBefore, c.Number-spare)
 			count = 0
 		} else if next.IsPruned(c) {
 			count++

@@ -56,8 +56,8 @@ func (c *Collector) loadSettings(file string) (settings.User, error) {
 	return settings.LoadUser(file)
 }
 
-// Expire does as Prune, with the age that each sandbox's settings give. The caller
-// holds a pin.
+// Expire does as Prune, with the age that each sandbox's settings give, but spares the
+// checkpoint before the recent ones. The caller holds a pin.
 func (c *Collector) Expire(ctx context.Context) (count int, err error) {
 	list, err := c.expiring()
 	if err != nil {
@@ -72,7 +72,8 @@ func (c *Collector) expire(ctx context.Context, list []expiring) (count int, err
 		if err := c.cfg.Store.Doubt(); err != nil {
 			return count, err
 		}
-		n, err := prune(ctx, s, time.Now().Add(-s.keep))
+		// Showing or undoing a recent checkpoint takes the one before it, however old.
+		n, err := prune(ctx, s, time.Now().Add(-s.keep), 1)
 		count += n
 		if err != nil {
 			return count, err
@@ -82,14 +83,15 @@ func (c *Collector) expire(ctx context.Context, list []expiring) (count int, err
 }
 
 // isOverdue reports whether the oldest checkpoint that may be given up has outlived
-// its time by a tenth. That margin lets many checkpoints share one collection.
+// its time by a tenth, counted from when the next was made. That margin lets many
+// checkpoints share one collection.
 func (s expiring) isOverdue() bool {
 	st := s.Record().State()
 	if st.PrunedBefore >= s.RollbackPoint() {
 		return false
 	}
-	oldest, err := s.Record().Trees.Ancestor(st.Head, st.PrunedBefore)
-	return err == nil && time.Since(oldest.Time)-s.keep > s.keep/10
+	next, err := s.Record().Trees.Ancestor(st.Head, st.PrunedBefore+1)
+	return err == nil && time.Since(next.Time)-s.keep > s.keep/10
 }
 
 // overdue lists the sandboxes that Run is to expire now. Only Run calls it.

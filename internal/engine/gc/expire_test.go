@@ -22,7 +22,7 @@ func settingsFile(t *testing.T, text string) string {
 
 func TestOldContentsAreGivenUpInTheBackground(t *testing.T) {
 	f := newFixture(t)
-	tagged, old, recent := f.checkpoint(9*time.Hour, "tag"), f.checkpoint(8*time.Hour), f.checkpoint(time.Hour)
+	tagged, old, replaced := f.checkpoint(9*time.Hour, "tag"), f.checkpoint(8*time.Hour), f.checkpoint(7*time.Hour)
 	head := f.checkpoint(0)
 	// Checkpoint 0 is new, and would otherwise protect all that follows it.
 	f.update(func(st *record.State) { st.PrunedBefore = 1 })
@@ -36,16 +36,32 @@ func TestOldContentsAreGivenUpInTheBackground(t *testing.T) {
 	f.collectIfDue(t.Context())
 	f.wantStored("the old checkpoint", old.Tree, false)
 	f.wantStored("the tagged one", tagged.Tree, true)
-	f.wantStored("the recent one", recent.Tree, true)
+	f.wantStored("the one that was replaced lately", replaced.Tree, true)
 	f.wantStored("the newest", head.Tree, true)
 	if len(f.overdue()) > 0 {
 		t.Error("another collection is due at once")
 	}
 }
 
+func TestTheFirstStepAfterALongPauseCanBeUndone(t *testing.T) {
+	f := newFixture(t)
+	beforePause := f.checkpoint(8 * time.Hour)
+	f.checkpoint(0)
+	f.update(func(st *record.State) { st.PrunedBefore = 1 })
+	f.cfg.Settings = settingsFile(t, "[history]\nkeep = '2h'")
+	if len(f.overdue()) > 0 {
+		t.Error("a collection is due")
+	}
+	_, err := f.Expire(t.Context())
+	disktest.Must(t, err)
+	f.mustCollect()
+	f.wantStored("the state before the step", beforePause.Tree, true)
+}
+
 func TestASandboxFollowsTheSettingsThatItWasMadeWith(t *testing.T) {
 	f := newFixture(t)
 	f.checkpoint(8 * time.Hour)
+	f.checkpoint(7 * time.Hour)
 	f.checkpoint(0)
 	f.cfg.Settings = settingsFile(t, "[history]\nkeep = '1h'")
 	expire := func(own string) (count int, notes string) {
