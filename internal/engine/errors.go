@@ -39,7 +39,7 @@ func classify(err error) (kind api.Kind, wayOut string) {
 	case is(syscall.ENOSPC):
 		return api.ErrNoSpace, `Make room on the disk and try again. Deleting what is big in a sandbox, or removing one, frees it at the next "snapfs gc".`
 	case is(syscall.EDQUOT):
-		return api.ErrNoSpace, `Delete files, give up old checkpoints with "snapfs gc --older-than AGE", or raise the allowance with "snapfs mount -s NAME --max-size SIZE". A quota on the disk has the same effect.`
+		return api.ErrNoSpace, `Compress what is stored with "snapfs gc", delete files, give up old checkpoints with "snapfs gc --older-than AGE", or raise the allowance with "snapfs mount -s NAME --max-size SIZE". A quota on the disk has the same effect.`
 	case record.IsDamage(err):
 		return api.ErrDamaged, `The store is damaged. "snapfs fsck --read-data" shows where, and "snapfs fsck --repair" mends what it can.`
 	case is(cas.ErrLocked):
