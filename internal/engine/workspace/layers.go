@@ -98,6 +98,8 @@ func (d *directory) unmount(ctx context.Context) (wasMounted bool, err error) {
 // saveLayers saves the sandbox as it is about to be unmounted.
 func (d *directory) saveLayers(ctx context.Context) error {
 	stamp := d.mounter.Stamp(d.spec())
+	// No later read looks at the files while the stamp holds, so this one must miss nothing.
+	d.w.WalkNext("an unmount")
 	// Any caller may flush a real directory, since this process does not serve it.
 	tree, err := d.w.Present(ctx)
 	if err != nil {
