@@ -65,8 +65,8 @@ func (d *Dirs) LocateGit(set record.Setup) (gitview.Layout, error) {
 }
 
 // orUnneeded extends skip to what is not read of an outside repository.
-func (l *Locked) orUnneeded(skip skipFunc) skipFunc {
-	ours := l.dirs.Skip(l.gitDir, record.Filter{})
+func (l *Locked) orUnneeded(skip skipFunc, places []string) skipFunc {
+	ours := skipIn(l.gitDir, record.Filter{}, places)
 	return func(path string, isDir bool) bool {
 		if skip != nil && skip(path, isDir) || l.git.layout.Unneeded(path) {
 			return true

@@ -74,8 +74,11 @@ func (l *Locked) importReal(ctx context.Context, f record.Filter) (got snapshot.
 // read imports the directory on top of its last import.
 func (l *Locked) read(ctx context.Context, f record.Filter, last cache, losses uint64) (snapshot.Imported, error) {
 	d := l.dirs
-	opts := snapshot.ImportOptions{Previous: last.Root, PreviousTime: last.Started, Skip: d.Skip(l.dir, f), GitDir: l.gitDir}
-	w := d.Watches.begin(l.cacheRef(f), l.dir, f, basis{root: last.Root, gitDir: l.gitDir, skipped: l.describeSkip(f), losses: losses})
+	// Sandboxes come and go meanwhile, and the watch must be told just what is left out.
+	ours := d.ours()
+	opts := snapshot.ImportOptions{Previous: last.Root, PreviousTime: last.Started, Skip: skipIn(l.dir, f, ours), GitDir: l.gitDir}
+	on := basis{root: last.Root, gitDir: l.gitDir, skipped: l.describeSkip(f, ours), losses: losses}
+	w := d.Watches.begin(l.cacheRef(f), l.dir, f, on)
 	if w != nil {
 		opts.Watcher = w.tree
 	}
@@ -83,7 +86,7 @@ func (l *Locked) read(ctx context.Context, f record.Filter, last cache, losses u
 		opts.Skip = orIgnoredDirs(opts.Skip, w.ignoredDirs(l.dir))
 	}
 	if l.gitDir != "" {
-		opts.Skip = l.orUnneeded(opts.Skip)
+		opts.Skip = l.orUnneeded(opts.Skip, ours)
 	}
 	progress, stop := startProgress(ctx, l.dir, last.Files, opts.Skip)
 	defer stop()
@@ -117,18 +120,21 @@ func (d *Dirs) withRemaining(paths, earlier []string, tree snapshot.Entry) ([]st
 
 // describeSkip returns a text that changes with what an import leaves unread, git's
 // ignore rules aside.
-func (l *Locked) describeSkip(f record.Filter) string {
-	text := fmt.Sprintf("%q %q", f.Exclude, l.dirs.oursIn(l.dir))
+func (l *Locked) describeSkip(f record.Filter, ours []string) string {
+	text := fmt.Sprintf("%q %q", f.Exclude, l.dirs.oursIn(l.dir, ours))
 	if l.gitDir == "" {
 		return text
 	}
-	return text + fmt.Sprintf(" %q %q", l.git.layout.Worktree, l.dirs.oursIn(l.gitDir))
+	return text + fmt.Sprintf(" %q %q", l.git.layout.Worktree, l.dirs.oursIn(l.gitDir, ours))
 }
 
-// oursIn lists, in order, the paths in dir of the store and of sandboxes outside that.
-func (d *Dirs) oursIn(dir string) (paths []string) {
+// ours lists the directories of the store and of the sandboxes.
+func (d *Dirs) ours() []string { return append(d.host.Places(), d.storeDir) }
+
+// oursIn lists, in order, the paths in dir of ours, except those inside the store.
+func (d *Dirs) oursIn(dir string, ours []string) (paths []string) {
 	store, _ := abspath.Below(dir, d.storeDir)
-	for _, place := range append(d.host.Places(), d.storeDir) {
+	for _, place := range ours {
 		rel, ok := abspath.Below(dir, place)
 		if ok && rel != "" && (store == "" || !strings.HasPrefix(rel, store+"/")) {
 			paths = append(paths, rel)
@@ -141,8 +147,13 @@ func (d *Dirs) oursIn(dir string) (paths []string) {
 // Skip says what every import of dir leaves unread: the store, the directories
 // of sandboxes, and what f.Exclude matches. It returns nil if that is nothing.
 func (d *Dirs) Skip(dir string, f record.Filter) func(path string, isDir bool) bool {
+	return skipIn(dir, f, d.ours())
+}
+
+// skipIn is [Dirs.Skip] for the given directories of the store and of sandboxes.
+func skipIn(dir string, f record.Filter, places []string) skipFunc {
 	ours := map[string]bool{}
-	for _, place := range append(d.host.Places(), d.storeDir) {
+	for _, place := range places {
 		if rel, ok := abspath.Below(dir, place); ok && rel != "" {
 			ours[rel] = true
 		}

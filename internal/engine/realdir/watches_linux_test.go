@@ -498,3 +498,39 @@ func TestTheLargestIgnoredDirectoriesAreNamed(t *testing.T) {
 		t.Errorf("the notes are %q", notes)
 	}
 }
+
+// An import that has read the old rules goes on with them, so the next must make up for it.
+func TestIgnoreRulesThatChangeDuringAnImportAreApplied(t *testing.T) {
+	x := newWatched(t, 0, "web/.gitignore=out/", "web/app/f=1", "web/app/out/f=2")
+	x.filter = withoutIgnored
+	x.settled()
+	disktest.Write(t, x.source, "web/app/f=new")
+	w := x.Watches.byRef[CacheRef(x.source, x.filter)]
+	ignored := w.ignoredDirs(x.source)
+	_, err := x.trees.Import(t.Context(), x.source, snapshot.ImportOptions{
+		Previous: w.basis.root, Watcher: w.tree,
+		Skip: orIgnoredDirs(nil, func(path string) bool {
+			defer func() {
+				if path == "web/app" {
+					disktest.Write(t, x.source, "web/.gitignore=")
+					w.tree.Fence()
+				}
+			}()
+			return ignored(path)
+		}),
+	})
+	disktest.Must(t, err)
+	x.settled()
+}
+
+func TestASandboxThatGoesDuringAnImportIsNotLeftOutForGood(t *testing.T) {
+	x := newWatched(t, 0, "sandbox/f=1")
+	places := []string{x.path("sandbox")}
+	x.host.Places = func() (now []string) {
+		now, places = places, nil
+		return now
+	}
+	rest()
+	x.imported()
+	x.settled()
+}

@@ -29,6 +29,9 @@ type Tree struct {
 
 	// awaited has the directories that this pass must enter, if they still exist.
 	awaited map[*dir]bool
+	// newRules has the directories whose ignore rules have changed. They are marked only
+	// when the next pass begins, since one that is under way may go on with the old rules.
+	newRules map[*dir]bool
 	// doubt says why the next pass lists everything, and problem why this one has
 	// left a directory without a watch.
 	doubt   string
@@ -69,7 +72,10 @@ type dir struct {
 func (w *Watcher) NewTree(gitRules bool) *Tree {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	t := &Tree{w: w, gitRules: gitRules, dirs: map[string]*dir{}, awaited: map[*dir]bool{}, doubt: "watching began"}
+	t := &Tree{
+		w: w, gitRules: gitRules, doubt: "watching began",
+		dirs: map[string]*dir{}, awaited: map[*dir]bool{}, newRules: map[*dir]bool{},
+	}
 	w.trees[t] = true
 	return t
 }
@@ -92,6 +98,11 @@ func (t *Tree) Begin() {
 	t.w.mu.Lock()
 	defer t.w.mu.Unlock()
 	t.w.drain()
+	for d := range t.newRules {
+		d.doubtAll()
+		d.markWay()
+	}
+	clear(t.newRules)
 	if t.doubt != "" {
 		// If the doubt arose during the last pass, that has cleared some of its marks.
 		t.distrust(t.doubt)
@@ -258,7 +269,7 @@ func (d *dir) noteNewRules() {
 		d.tree.distrust("git's ignore rules changed")
 		return
 	}
-	d.doubtAll()
+	d.tree.newRules[d] = true
 }
 
 func (d *dir) markWhole() {
