@@ -3,7 +3,9 @@
 package mounttab
 
 import (
+	"bytes"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -44,19 +46,37 @@ func Own() ([]Mount, error) { return read("self") }
 func Of(pid int) ([]Mount, error) { return read(strconv.Itoa(pid)) }
 
 func read(process string) ([]Mount, error) {
-	table, err := os.ReadFile("/proc/" + process + "/mountinfo")
-	return parse(string(table)), err
+	path := "/proc/" + process + "/mountinfo"
+	// Each hook reads three tables. os.Open would hand the file to Go's poller, and wake that.
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, &os.PathError{Op: "open", Path: path, Err: err}
+	}
+	file := os.NewFile(uintptr(fd), path)
+	defer file.Close()
+	table := bytes.NewBuffer(make([]byte, 0, 8<<10))
+	_, err = table.ReadFrom(file)
+	return parse(table.String()), err
 }
 
-func parse(table string) (mounts []Mount) {
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+var escapes = strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`)
+
+func unescape(path string) string {
+	if !strings.Contains(path, `\`) {
+		return path
+	}
+	return escapes.Replace(path)
+}
+
+func parse(table string) []Mount {
+	mounts := slices.Grow([]Mount(nil), strings.Count(table, "\n"))
 	for line := range strings.Lines(table) {
 		// id parent device root point options... - type source options
 		front, back, _ := strings.Cut(line, " - ")
 		if f := strings.Split(front, " "); len(f) > 4 {
 			kind, rest, _ := strings.Cut(back, " ")
 			source, options, _ := strings.Cut(rest, " ")
-			m := Mount{ID: f[0], Device: f[2], Root: unescape.Replace(f[3]), Point: unescape.Replace(f[4]), Type: kind, Label: parseLabel(kind, source)}
+			m := Mount{ID: f[0], Device: f[2], Root: unescape(f[3]), Point: unescape(f[4]), Type: kind, Label: parseLabel(kind, source)}
 			if kind == "overlay" {
 				m.Overlay = strings.TrimSuffix(options, "\n")
 			}
