@@ -22,7 +22,8 @@ func (p project) conflict(ctx context.Context, req api.FileRequest) (conflicted,
 	diff, err := p.diff(notify.Silenced(ctx), scope{Sandbox: req.Sandbox}, api.Listing{Paths: []api.Text{req.Path}, MaxContent: maxContent})
 	out := conflicted{ID: idsOf(diff.Changes), Pieces: []piece{}}
 	if len(diff.Changes) == 1 && diff.Changes[0].Sides != nil && diff.Changes[0].Sides.New.Type == api.TypeFile {
-		out.Pieces = splitAtMarkers(string(diff.Changes[0].Sides.New.Content))
+		sides := diff.Changes[0].Sides
+		out.Pieces = splitAtMarkers(string(sides.New.Content), string(sides.Old.Content))
 	}
 	return out, err
 }

@@ -23,27 +23,29 @@ type piece struct {
 }
 
 // splitAtMarkers cuts a file at the conflict markers that an update wrote. Markers that
-// do not form a whole conflict are plain text.
-func splitAtMarkers(text string) []piece {
+// do not form a whole conflict are plain text. Source is the source's version of the file.
+func splitAtMarkers(text, source string) []piece {
 	pieces := []piece{}
 	agreed := 0 // where the text begins that has no piece yet
-	// The offsets of the open conflict's first marker, of its two sides, and of the marker between them.
-	opening, ours, middle, theirs := -1, -1, -1, -1
+	// The offsets of the open conflict's first marker, and of the line after it.
+	opening, inside := -1, -1
 	at := 0
 	for line := range strings.Lines(text) {
 		next := at + len(line)
 		marker := strings.TrimRight(line, "\r\n")
 		switch {
 		case strings.HasPrefix(marker, "<<<<<<< "+sandboxSide):
-			opening, ours, middle = at, next, -1
-		case marker == "=======" && opening >= 0 && middle < 0:
-			middle, theirs = at, next
-		case marker == ">>>>>>> "+sourceSide && middle >= 0:
+			opening, inside = at, next
+		case marker == ">>>>>>> "+sourceSide && opening >= 0:
+			conflict := splitSides(text[inside:at], source)
+			if !conflict.Conflict {
+				break
+			}
 			if opening > agreed {
 				pieces = append(pieces, piece{Text: text[agreed:opening]})
 			}
-			pieces = append(pieces, piece{Conflict: true, Text: text[ours:middle], Source: text[theirs:at], newline: text[middle+len("=======") : theirs]})
-			agreed, opening, middle = next, -1, -1
+			pieces = append(pieces, conflict)
+			agreed, opening = next, -1
 		}
 		at = next
 	}
@@ -51,6 +53,31 @@ func splitAtMarkers(text string) []piece {
 		pieces = append(pieces, piece{Text: text[agreed:]})
 	}
 	return pieces
+}
+
+// splitSides cuts a conflict at the marker between its sides. The line under a heading
+// can look the same, so the marker is the first that the source's own text follows, or
+// else the first of all. Without any, the result is no conflict.
+func splitSides(text, source string) piece {
+	const middle = "======="
+	var first piece
+	at := 0
+	for line := range strings.Lines(text) {
+		before, after := text[:at], text[at+len(line):]
+		at += len(line)
+		if strings.TrimRight(line, "\r\n") != middle {
+			continue
+		}
+		cut := piece{Conflict: true, Text: before, Source: after, newline: line[len(middle):]}
+		// A merge ends the source's last line, if that had no end.
+		if strings.Contains(source, strings.TrimSuffix(after, cut.newline)) {
+			return cut
+		}
+		if !first.Conflict {
+			first = cut
+		}
+	}
+	return first
 }
 
 // settlement settles one conflict: with a side, with "both", or with "typed" text.

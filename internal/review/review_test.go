@@ -42,17 +42,18 @@ func TestSettlingKeepsEveryOtherByte(t *testing.T) {
 			}
 			return text
 		}
-		var file, want string
+		var file, source, want string
 		var choices []settlement
 		for range 1 + random.IntN(3) {
 			agreed := some("a", "\xff", "=======", ">>>>>>> source", "<<<<<<< HEAD")
 			ours, theirs := some("b", "", "\xfe"), some("c", "", "=======")
 			side := []string{sandboxSide, sourceSide, "both", "typed"}[random.IntN(4)]
 			file += agreed + "<<<<<<< sandbox " + newline + ours + "=======" + newline + theirs + ">>>>>>> source" + newline
+			source += agreed + theirs
 			want += agreed + map[string]string{sandboxSide: ours, sourceSide: theirs, "both": ours + theirs, "typed": "x" + newline + "y" + newline}[side]
 			choices = append(choices, settlement{Side: side, Text: "x\ny"})
 		}
-		pieces := splitAtMarkers(file + "end")
+		pieces := splitAtMarkers(file+"end", source)
 		if got, err := settle(pieces, choices); got != want+"end" || err != nil {
 			t.Fatalf("%q with %v: got %q, %v", file, choices, got, err)
 		}
@@ -60,6 +61,21 @@ func TestSettlingKeepsEveryOtherByte(t *testing.T) {
 			if _, err := settle(pieces, wrong); err == nil {
 				t.Fatalf("%q was settled with %v", file, wrong)
 			}
+		}
+	}
+}
+
+func TestAnUnderlinedHeadingIsNoMarker(t *testing.T) {
+	for _, sides := range [][2]string{
+		{"License\n=======\nMIT\n", "Terms\n"},
+		{"Terms\n", "License\n=======\nMIT\n"},
+		{"License\n=======\nMIT\n", "Authors\n=======\nMIT\n"},
+		{"License\n=======\n", ""},
+	} {
+		ours, theirs := sides[0], sides[1]
+		got := splitAtMarkers("<<<<<<< sandbox\n"+ours+"=======\n"+theirs+">>>>>>> source\n", "start\n"+strings.TrimSuffix(theirs, "\n"))
+		if len(got) != 1 || got[0].Text != ours || got[0].Source != theirs {
+			t.Errorf("%q was read as %+v", sides, got)
 		}
 	}
 }
