@@ -43,7 +43,7 @@ func play(t *testing.T, w *clitest.World, script string) string {
 }
 
 func TestInABrowser(t *testing.T) {
-	for _, job := range []string{"reading", "deciding", "landing", "live", "text", "access"} {
+	for _, job := range []string{"reading", "deciding", "landing", "live", "steady", "text", "access"} {
 		t.Run(job, func(t *testing.T) {
 			t.Parallel()
 			if out := play(t, clitest.New(t), job+".test.js"); strings.Contains(out, "pass 0") {

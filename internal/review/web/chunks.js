@@ -2,7 +2,7 @@
 // sight. Rows may wrap, so an empty chunk keeps the height that it last had.
 
 import { h } from "./dom.js";
-import { whenNear } from "./scroll.js";
+import { firstInSight, isCutOff, whenNear } from "./scroll.js";
 
 const ROWS_IN_CHUNK = 40;
 /** As in diff.css. */
@@ -47,16 +47,45 @@ export class Chunks {
     return row instanceof HTMLElement ? Number(row.dataset.row) : -1;
   }
 
+  /** @returns {{line: number, top: number} | null} The first line of the new side in sight, if the rows start above it. */
+  firstLineInSight() {
+    if (!isCutOff(this.element)) return null;
+    const drawn = [...this.element.querySelectorAll("[data-row]")];
+    for (const element of drawn.slice(firstInSight(drawn))) {
+      const row = this.rows[Number(element.getAttribute("data-row"))];
+      if (row?.kind === "line" && row.new >= 0) return { line: row.new, top: element.getBoundingClientRect().top };
+    }
+    return null;
+  }
+
+  /**
+   * @param {number} line A line of the new side.
+   * @returns {number} The index of the row that shows it or folds it, or -1.
+   */
+  rowOf(line) {
+    return this.rows.findIndex((row) => (row.kind === "gap" ? line < row.to : row.kind === "line" && row.new === line));
+  }
+
+  /**
+   * Returns a row's element, and draws it if it is far away.
+   * @param {number} row
+   * @returns {HTMLElement | undefined}
+   */
+  elementOf(row) {
+    const index = Math.floor(row / ROWS_IN_CHUNK);
+    if (!this.#chunks[index]?.hasChildNodes()) this.#fill(index);
+    const element = this.element.querySelector(`[data-row="${row}"]`);
+    return element instanceof HTMLElement ? element : undefined;
+  }
+
   /**
    * @param {number} row
    * @param {boolean} scroll
    * @returns {void}
    */
   focus(row, scroll) {
-    const index = Math.floor(row / ROWS_IN_CHUNK);
-    if (!this.#chunks[index]?.hasChildNodes()) this.#fill(index);
-    const element = this.element.querySelector(`[data-row="${row}"]`);
-    if (!(element instanceof HTMLElement)) return;
+    const element = this.elementOf(row);
+    if (!element) return;
     element.focus({ preventScroll: true });
     if (scroll) element.scrollIntoView({ block: this.rows[row]?.kind === "hunk" ? "start" : "nearest" });
   }

@@ -138,7 +138,10 @@ export async function update() {
 export async function finishReview(seen) {
   const { sandbox } = seen.scope;
   const before = state.marks.reviewed;
-  const takeBack = () => call("marks", { sandbox, reviewed: before ?? 0 }).then(() => announce("decided"), report);
+  const takeBack = () =>
+    call("marks", { sandbox, reviewed: before ?? 0 })
+      .catch(report)
+      .finally(() => announce("decided"));
   try {
     const { reviewed } = await call("finish", seen);
     toast(`Marked as reviewed up to checkpoint ${reviewed}.`, { takeBack });

@@ -54,18 +54,18 @@ export function fill(element, ...children) {
 
 /**
  * Is `fill` for a part that is drawn again while a person may be in it. The control
- * with the focus is found again by its address or its text.
+ * with the focus is found again by its `data-key`, its address or its text.
  * @param {Element} element
  * @param {...Child} children
  * @returns {void}
  */
 export function refill(element, ...children) {
   /** @type {(control: Element) => string | null} */
-  const identify = (control) => control.getAttribute("href") ?? control.textContent;
+  const identify = (control) => control.getAttribute("data-key") ?? control.getAttribute("href") ?? control.textContent;
   const focused = element.contains(document.activeElement) ? document.activeElement : null;
   fill(element, ...children);
   if (!focused) return;
-  for (const control of element.querySelectorAll("a, button")) {
+  for (const control of element.querySelectorAll("a, button, summary")) {
     if (control instanceof HTMLElement && identify(control) === identify(focused)) control.focus({ preventScroll: true });
   }
 }

@@ -37,6 +37,8 @@ export class FileCard {
   #body = h("div", { class: "body" }, h("p", { class: "notice loading" }, "Loading…"));
   /** The id of the change whose content was last asked for. */
   #asked = "";
+  /** @type {Change | null} The change whose content the body has. */
+  #shown = null;
   #near = false;
   /** @type {boolean | null} The person's own choice. Without one, a viewed file is closed. */
   #closed = null;
@@ -70,8 +72,8 @@ export class FileCard {
     this.element.ariaLabel = this.change.name;
     const viewed = isViewed(this.#route, this.change);
     this.#body.hidden = this.#closed ?? viewed;
-    refill(this.#header, ...this.#title(), h("span", { class: "controls" }, ...this.#controls(viewed)));
     if (!this.#body.hidden && this.#asked !== this.change.id) this.#load();
+    refill(this.#header, ...this.#title(), h("span", { class: "controls" }, ...this.#controls(viewed)));
   }
 
   /**
@@ -82,10 +84,13 @@ export class FileCard {
     if (this.#near) this.draw();
   }
 
-  /** @returns {void} */
-  focus() {
+  /**
+   * @param {boolean} [scroll]
+   * @returns {void}
+   */
+  focus(scroll = true) {
     this.draw();
-    this.element.scrollIntoView({ block: "start" });
+    if (scroll) this.element.scrollIntoView({ block: "start" });
     this.#header.focus({ preventScroll: true });
   }
 
@@ -99,7 +104,7 @@ export class FileCard {
     if (this.#route.kind === "landing") return;
     this.#closed = null;
     this.#revealHeader();
-    setViewed(this.#route, this.change, !isViewed(this.#route, this.change));
+    setViewed(this.#route, this.#seen(), !isViewed(this.#route, this.change));
   }
 
   /**
@@ -110,7 +115,12 @@ export class FileCard {
   decide(verb) {
     if (this.#route.kind !== "uncommitted" || this.holdsOthers || (verb === "keep" && this.change.container)) return;
     const part = this.text ? this.text.focusedPart() : "file";
-    if (part) keepOrDrop(verb, this.#scope, this.change, part === "file" ? undefined : part);
+    if (part) keepOrDrop(verb, this.#scope, this.#seen(), part === "file" ? undefined : part);
+  }
+
+  /** @returns {Change} What a decision is about. While newer content is on its way, that is still the older. */
+  #seen() {
+    return (this.isOpen() && this.#shown) || this.change;
   }
 
   /**
@@ -155,7 +165,7 @@ export class FileCard {
   #controls(viewed) {
     const { kind } = this.#route;
     if (kind === "landing") return [];
-    const { change } = this;
+    const change = this.#seen();
     const decides = kind === "uncommitted" && !this.holdsOthers;
     const own = !change.container;
     const keeping = { class: "small keep", title: "Commit this file to your real files" };
@@ -193,6 +203,7 @@ export class FileCard {
     const asked = this.change;
     this.#asked = asked.id;
     if (asked.notice) {
+      this.#shown = null;
       this.text = null;
       fill(this.#body, h("p", { class: "notice" }, asked.notice));
       return;
@@ -202,9 +213,11 @@ export class FileCard {
       if (this.#asked !== asked.id) return;
       // Decisions name the change that is shown, which may be newer than the list's.
       this.change = content.change;
+      this.#shown = content.change;
       this.#asked = content.change.id;
       keepingPlace(() => this.#show(content));
     } catch (error) {
+      if (this.#asked !== asked.id) return;
       this.text = null;
       fill(
         this.#body,

@@ -3,6 +3,7 @@
 import { ask } from "./dialog.js";
 import { byId, h } from "./dom.js";
 import { go } from "./route.js";
+import { isInSight } from "./scroll.js";
 import { takeBackLast } from "./toast.js";
 import { closePanels, currentPane, refreshView } from "./view.js";
 
@@ -11,6 +12,19 @@ import { closePanels, currentPane, refreshView } from "./view.js";
 /** @returns {FileCard | undefined} */
 function focusedCard() {
   return currentPane()?.cards.find((card) => card.element.contains(document.activeElement));
+}
+
+/**
+ * Returns the file that a key acts on. If the person has scrolled away from the focus,
+ * there is none, and the focus comes back into sight.
+ * @returns {FileCard | undefined}
+ */
+function chosenCard() {
+  const focused = document.activeElement;
+  const card = focusedCard();
+  if (!card || !focused || isInSight(focused)) return card;
+  focused.scrollIntoView({ block: "center" });
+  return undefined;
 }
 
 /**
@@ -68,9 +82,9 @@ const KEYS = new Map([
   ["k", ["Previous hunk", () => moveByRow(-1, true)]],
   ["n", ["Next file", () => moveByFile(1)]],
   ["p", ["Previous file", () => moveByFile(-1)]],
-  ["y", ["Keep the chosen hunk or file", () => focusedCard()?.decide("keep")]],
-  ["x", ["Drop the chosen hunk or file", () => focusedCard()?.decide("drop")]],
-  ["v", ["Mark the file as viewed", () => focusedCard()?.toggleViewed()]],
+  ["y", ["Keep the chosen hunk or file", () => chosenCard()?.decide("keep")]],
+  ["x", ["Drop the chosen hunk or file", () => chosenCard()?.decide("drop")]],
+  ["v", ["Mark the file as viewed", () => chosenCard()?.toggleViewed()]],
   ["u", ["Take the last decision back", takeBackLast]],
   ["r", ["Show the newer changes", refreshView]],
   ["c", ["Preview a commit", () => go("landing")]],

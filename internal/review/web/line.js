@@ -54,8 +54,9 @@ function drawCode(file, side, line, mate) {
   const { lines, no_newline } = file.content[side];
   const whole = lines[line] ?? "";
   const other = file.content[side === "old" ? "new" : "old"].lines[mate];
-  // A carriage return at the end is shown only where it is what changed.
-  const text = whole.endsWith("\r") && (other?.endsWith("\r") ?? true) ? whole.slice(0, -1) : whole;
+  // A carriage return at the end is shown only where it is what changed, or unusual in the file.
+  const usual = other ?? file.content.old.lines[0] ?? lines[0];
+  const text = whole.endsWith("\r") && usual?.endsWith("\r") ? whole.slice(0, -1) : whole;
   const marks = other === undefined || whole.length > LONGEST ? [] : changedWords(whole, other);
   const code = paint(text.slice(0, LONGEST), file.colours[side]?.[line] ?? [], marks);
   if (text.length > LONGEST) {

@@ -31,9 +31,10 @@ export function drawRisks(changes, openFile) {
 /**
  * Says what stands between the sandbox and a commit, and lists the open comments.
  * @param {Route} route
+ * @param {boolean} commentsOpen
  * @returns {import("./dom.js").Child[]}
  */
-export function drawPending(route) {
+export function drawPending(route, commentsOpen) {
   if (route.kind !== "uncommitted") return [];
   const conflicts = state.status?.conflicts.length ?? 0;
   const moved = conflicts === 0 && state.status?.source_moved;
@@ -56,7 +57,12 @@ export function drawPending(route) {
         button("Bring them in", update, { class: "link" }),
       ),
     remarks.length > 0 &&
-      h("details", { class: "callout" }, h("summary", {}, `${count(remarks.length, "open comment")} for the agent`), ...remarks),
+      h(
+        "details",
+        { class: "callout", open: commentsOpen },
+        h("summary", { "data-key": "comments" }, `${count(remarks.length, "open comment")} for the agent`),
+        ...remarks,
+      ),
   ];
 }
 
@@ -77,7 +83,11 @@ export function drawFolds(folds, opened, toggle) {
       h("span", { class: "badge" }, fold.git ? "git" : "ignored"),
       h("strong", {}, name || "Other ignored files"),
       h("span", {}, storyOf(fold)),
-      button(label, () => toggle(fold), { class: "link", "aria-label": `${label} of ${name || "the other ignored files"}` }),
+      button(label, () => toggle(fold), {
+        class: "link",
+        "data-key": `fold ${name}`,
+        "aria-label": `${label} of ${name || "the other ignored files"}`,
+      }),
     );
   });
 }

@@ -5,7 +5,7 @@ import { blank, button, byId, fill, h, refill } from "./dom.js";
 import { FileCard } from "./file.js";
 import { drawFolds, drawPending, drawRisks } from "./overview.js";
 import { count, nameOf } from "./phrases.js";
-import { firstInSight, keepingPlace } from "./scroll.js";
+import { firstInSight, isCutOff, keepingPlace } from "./scroll.js";
 import { report } from "./toast.js";
 
 /** @type {Record<RouteKind, string>} */
@@ -161,6 +161,8 @@ export class DiffPane {
   #show(listing) {
     const pane = byId("pane");
     const focused = this.cards.findIndex((card) => card.element.contains(document.activeElement));
+    // If a file goes while it fills the top of the pane, the next one starts there.
+    const atTop = this.cards.slice(focused, focused + 1).some((card) => isCutOff(card.element));
     const before = new Map(this.cards.map((card) => [card.change.name, card]));
     const dirs = new Set(
       listing.changes.flatMap(({ name }) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index))),
@@ -190,7 +192,10 @@ export class DiffPane {
       }
     });
     this.redraw(false);
-    if (focused >= 0 && !pane.contains(document.activeElement)) (this.cards[focused] ?? this.cards.at(-1) ?? pane).focus();
+    if (focused >= 0 && !pane.contains(document.activeElement)) {
+      pane.focus({ preventScroll: true });
+      (this.cards[focused] ?? this.cards.at(-1))?.focus(atTop);
+    }
     fill(byId("news"));
     this.#changed();
   }
@@ -204,10 +209,10 @@ export class DiffPane {
       if (!this.#opened.delete(nameOf(path))) this.#opened.set(nameOf(path), path);
       this.load().catch(report);
     };
-    const commentsOpen = this.#top.querySelector("details")?.open;
+    const commentsOpen = this.#top.querySelector("details")?.open ?? false;
     refill(
       this.#top,
-      ...drawPending(this.route),
+      ...drawPending(this.route, commentsOpen),
       drawRisks(changes, (name) => this.openFile(name)),
       ...this.#notes.map((note) => h("p", { class: "callout note" }, note)),
       ...drawFolds(folds, new Set(this.#opened.keys()), toggle),
@@ -218,7 +223,6 @@ export class DiffPane {
           `That is too many to list: ${count(omitted, "file")} left out. "snapfs diff --all" has them.`,
         ),
     );
-    this.#top.querySelector("details")?.toggleAttribute("open", commentsOpen ?? false);
   }
 
   /**

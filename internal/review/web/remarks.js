@@ -16,23 +16,25 @@ import { report, toast } from "./toast.js";
  * @param {Scope} scope
  * @param {Place} place
  * @param {string} text
- * @returns {Promise<void>}
+ * @returns {Promise<true>}
  */
 async function leave(scope, place, text) {
   const remark = await call("comment", { scope, ...place, text });
   toast("The agent gets your comment with its next prompt.", { takeBack: () => withdraw(scope.sandbox, remark).catch(report) });
   await reload("comments");
+  return true;
 }
 
 /**
  * @param {string} sandbox
  * @param {Remark} remark
- * @returns {Promise<void>}
+ * @returns {Promise<true>}
  */
 async function withdraw(sandbox, { id, path, line, text }) {
   await call("withdraw", { sandbox, ids: [id] });
   toast("Withdrew the comment.", { takeBack: () => leave({ sandbox }, { path, line }, text).catch(report) });
   await reload("comments");
+  return true;
 }
 
 /**
@@ -46,14 +48,14 @@ export function drawRemark(sandbox, remark) {
     "div",
     { class: "remark" },
     h("div", { class: "message" }, h("p", { class: "facts" }, `For the agent · ${place}`), h("p", {}, remark.text)),
-    button("Withdraw", () => withdraw(sandbox, remark).catch(report), { class: "quiet" }),
+    button("Withdraw", () => withdraw(sandbox, remark).catch(report), { class: "quiet", "data-key": `comment ${remark.id}` }),
   );
 }
 
 /**
  * Finds the line that a comment is about, which may have moved since: the nearest one
  * with its text.
- * @param {Remark} remark
+ * @param {Pick<Remark, "line" | "quote">} remark
  * @param {string[]} lines
  * @returns {number} The line's index, or -1.
  */

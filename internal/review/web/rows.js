@@ -72,3 +72,22 @@ function addEdit(rows, edit, split) {
   for (let i = 0; i < deleted; i++) rows.push({ kind: "line", old: oldAt(i), new: -1, changed: true, mate: newAt(i) });
   for (let i = 0; i < added; i++) rows.push({ kind: "line", old: -1, new: newAt(i), changed: true, mate: oldAt(i) });
 }
+
+/**
+ * Tells where the lines of one version of a text are in the next. It knows those before
+ * the first difference and those after the last, and gives -1 for the others.
+ * @param {string[]} before
+ * @param {string[]} after
+ * @returns {(line: number) => number}
+ */
+export function lineMap(before, after) {
+  const shorter = Math.min(before.length, after.length);
+  let head = 0;
+  while (head < shorter && before[head] === after[head]) head++;
+  let tail = 0;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  return (line) => {
+    if (line < head) return line;
+    return line >= before.length - tail ? line + after.length - before.length : -1;
+  };
+}

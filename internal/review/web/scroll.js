@@ -22,6 +22,38 @@ export function firstInSight(elements) {
 }
 
 /**
+ * @param {Element} element
+ * @returns {boolean} Whether any of it is in sight.
+ */
+export function isInSight(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  const sight = pane.getBoundingClientRect();
+  return bottom > sight.top && top < sight.bottom;
+}
+
+/**
+ * @param {Element} element
+ * @returns {boolean} Whether it is in sight, but its start is not.
+ */
+export function isCutOff(element) {
+  return isInSight(element) && element.getBoundingClientRect().top < pane.getBoundingClientRect().top;
+}
+
+/** @typedef {{element: Element | undefined, top: number}} Anchor */
+
+/** @type {Anchor[]} What the running change is to leave in its place, best first. */
+let anchors = [];
+
+/**
+ * Lets a change say where one of the elements that it has drawn anew belongs.
+ * @param {Anchor} anchor
+ * @returns {void}
+ */
+export function keepAt(anchor) {
+  anchors.unshift(anchor);
+}
+
+/**
  * Runs a change to the diff, and scrolls by as much as that moved what is in sight.
  * Browsers' own anchoring gives up when the element in sight changes its size too.
  * @param {() => void} change
@@ -34,7 +66,7 @@ export function keepingPlace(change) {
   }
   const file = pane.children[firstInSight(pane.children)];
   const chunks = file?.getElementsByClassName("chunk") ?? [];
-  const anchors = [chunks[firstInSight(chunks)], file].map((element) => ({
+  anchors = [chunks[firstInSight(chunks)], file].map((element) => ({
     element,
     top: element?.getBoundingClientRect().top ?? 0,
   }));

@@ -7,14 +7,15 @@ import { button, h } from "./dom.js";
 import { drawLine } from "./line.js";
 import { count } from "./phrases.js";
 import { drawPanel, drawRemark, lineOf } from "./remarks.js";
-import { layOut } from "./rows.js";
-import { keepingPlace } from "./scroll.js";
+import { layOut, lineMap } from "./rows.js";
+import { keepAt, keepingPlace } from "./scroll.js";
 import { state } from "./state.js";
 import { reportInBackground } from "./toast.js";
 
 const UNFOLD_STEP = 20;
 
 /** @typedef {import("./rows.js").Row} Row */
+/** @typedef {{place: import("./remarks.js").Place, element: HTMLElement}} Panel */
 
 export class TextDiff {
   chunks = new Chunks((row) => this.#draw(row));
@@ -22,7 +23,7 @@ export class TextDiff {
   #text;
   /** @type {Set<number>} */
   #unfolded = new Set();
-  /** @type {Map<number, HTMLElement>} The open panels, by line. */
+  /** @type {Map<number, Panel>} The open panels, by line. */
   #panels = new Map();
   /** @type {Map<number, Remark[]>} The open comments, by line. */
   #remarks = new Map();
@@ -55,13 +56,16 @@ export class TextDiff {
   show(content) {
     /** @type {import("./line.js").Text} */
     const text = { content, colours: { old: null, new: null } };
+    const focused = this.focusedPart();
+    const moved = this.#followLines(content.new.lines);
     this.#text = text;
-    this.#unfolded.clear();
-    this.redraw();
-    // The hunk that had the focus may be gone. The next one takes its place.
-    const focused = this.chunks.focusedRow();
-    const next = this.chunks.rows.findIndex((row, i) => i >= focused && row.kind === "hunk");
-    if (focused >= 0 && next >= 0) this.chunks.focus(next, false);
+    this.redraw(moved);
+    if (focused && focused !== "file") {
+      // The hunk that had the focus may be gone. The next one takes its place.
+      const start = focused.edits[0]?.new ?? 0;
+      const next = this.chunks.rows.findIndex((row) => row.kind === "hunk" && row.hunk.edits.some((edit) => edit.new >= start));
+      if (next >= 0) this.chunks.focus(next, false);
+    }
     for (const side of /** @type {const} */ (["new", "old"])) {
       const { lines } = content[side];
       if (lines.length === 0) continue;
@@ -72,18 +76,44 @@ export class TextDiff {
     }
   }
 
-  /** @returns {void} */
-  redraw() {
+  /**
+   * Lays the rows out again, and leaves the line that is being read in its place.
+   * @param {(line: number) => number} [moved] Where a line of the present rows is in the new ones.
+   * @returns {void}
+   */
+  redraw(moved = (line) => line) {
     const { content } = this.#text;
+    const read = this.chunks.firstLineInSight();
     const remarks = state.comments.filter((remark) => this.#hasPanels() && remark.path === content.change.name);
     this.#remarks = Map.groupBy(remarks, (remark) => lineOf(remark, content.new.lines));
     this.#remarks.delete(-1);
     for (const line of [...this.#remarks.keys(), ...this.#panels.keys()]) this.#unfolded.add(line);
     this.chunks.set(layOut(content, this.#isSplit(), this.#unfolded));
+    if (read) keepAt({ element: this.chunks.elementOf(this.chunks.rowOf(moved(read.line))), top: read.top });
   }
 
-  /** @returns {Hunk | "file" | null} What a key would decide: the focused hunk, the whole file, or on folded lines nothing. */
+  /**
+   * Moves what is unfolded, and the open panels, to where their lines are in a newer version.
+   * @param {string[]} lines
+   * @returns {(line: number) => number} Where a line is now. One that has gone keeps its number.
+   */
+  #followLines(lines) {
+    const before = this.#text.content.new.lines;
+    const known = lineMap(before, lines);
+    /** @type {(line: number) => number} */
+    const moved = (line) => {
+      const found = known(line) >= 0 ? known(line) : lineOf({ line: line + 1, quote: before.slice(line, line + 1) }, lines);
+      return found >= 0 ? found : Math.min(line, lines.length - 1);
+    };
+    this.#unfolded = new Set([...this.#unfolded].map(known));
+    for (const { place } of this.#panels.values()) place.line = moved(place.line - 1) + 1;
+    this.#panels = new Map([...this.#panels.values()].map((panel) => [panel.place.line - 1, panel]));
+    return moved;
+  }
+
+  /** @returns {Hunk | "file" | null} What a key would decide: the focused hunk, the whole file, or on folded lines and comments nothing. */
   focusedPart() {
+    if (document.activeElement?.closest(".panel, .remark")) return null;
     const rows = this.chunks.rows.slice(0, this.chunks.focusedRow() + 1);
     if (rows.length === 0 || !this.chunks.rows.some((row) => row.kind === "hunk")) return "file";
     const start = rows.findLast((row) => row.kind !== "line");
@@ -124,7 +154,7 @@ export class TextDiff {
     return [
       drawLine(this.#text, row, this.#isSplit(), this.#hasPanels()),
       ...remarks.map((remark) => drawRemark(this.#scope.sandbox, remark)),
-      ...(panel ? [panel] : []),
+      ...(panel ? [panel.element] : []),
     ];
   }
 
@@ -191,15 +221,15 @@ export class TextDiff {
     const { content } = this.#text;
     const [path] = content.change.paths;
     if (row?.kind !== "line" || row.new < 0 || !this.#hasPanels() || path === undefined) return;
+    const place = { path, line: row.new + 1, shown: content.new.lines[row.new] };
     const close = () => {
-      this.#panels.delete(row.new);
+      this.#panels.delete(place.line - 1);
       this.redraw();
-      this.chunks.focus(index, false);
+      this.chunks.focus(this.chunks.rowOf(place.line - 1), false);
     };
-    const panel =
-      this.#panels.get(row.new) ?? drawPanel(this.#scope, { path, line: row.new + 1, shown: content.new.lines[row.new] }, close);
+    const panel = this.#panels.get(row.new) ?? { place, element: drawPanel(this.#scope, place, close) };
     this.#panels.set(row.new, panel);
     this.redraw();
-    panel.querySelector("textarea")?.focus();
+    panel.element.querySelector("textarea")?.focus();
   }
 }

@@ -6,9 +6,10 @@ import { button, byId, h } from "./dom.js";
 const KEPT_TOASTS = 2;
 
 /**
- * Shows a message. It stays until it is closed, or newer ones push it out.
+ * Shows a message. It stays until it is closed or newer ones push it out, or until
+ * `takeBack` resolves to something true.
  * @param {string} text
- * @param {{notes?: string[], failed?: boolean, takeBack?: () => unknown}} [options]
+ * @param {{notes?: string[], failed?: boolean, takeBack?: () => Promise<unknown>}} [options]
  * @returns {void}
  */
 export function toast(text, { notes = [], failed = false, takeBack } = {}) {
@@ -16,9 +17,11 @@ export function toast(text, { notes = [], failed = false, takeBack } = {}) {
     if (element.contains(document.activeElement)) byId("pane").focus({ preventScroll: true });
     element.remove();
   };
-  const undo = () => {
-    close();
-    takeBack?.();
+  const undo = async () => {
+    if (element.ariaBusy) return;
+    element.ariaBusy = "true";
+    if (await takeBack?.()) close();
+    element.ariaBusy = null;
   };
   const element = h(
     "div",
@@ -29,7 +32,8 @@ export function toast(text, { notes = [], failed = false, takeBack } = {}) {
   );
   const toasts = byId("toasts");
   toasts.append(element);
-  while (toasts.children.length > KEPT_TOASTS) toasts.firstElementChild?.remove();
+  // One that is being taken back does not count: it goes by itself, or is needed again.
+  for (const older of [...toasts.children].filter((other) => !other.ariaBusy).slice(0, -KEPT_TOASTS)) older.remove();
 }
 
 /**
