@@ -197,7 +197,9 @@ func (l logins) runHelper(ctx context.Context, name, server string) ([]byte, err
 		return out, nil
 	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
-		said, _, _ := strings.Cut(strings.TrimSpace(string(out)+string(exit.Stderr)), "\n")
+		// An answer may hold the secret, even though the helper failed afterwards.
+		complaint, _, _ := strings.Cut(string(out), "{")
+		said, _, _ := strings.Cut(strings.TrimSpace(complaint+string(exit.Stderr)), "\n")
 		err = fmt.Errorf("%w: %s", err, phrase.Quote(said))
 	}
 	return out, err

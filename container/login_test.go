@@ -23,6 +23,7 @@ read -r server
 [ "$1 $server" = "get $SERVER" ] || { echo credentials not found in native keychain; exit 1; }
 [ -n "$PASSWORD" ] || { echo the vault is locked; exit 1; }
 echo "{\"Username\": \"me\", \"Secret\": \"$PASSWORD\"}"
+[ -z "$FAIL" ] || { echo no cache >&2; exit 1; }
 `
 
 // userWith makes a home with files, each PATH=CONTENT, and returns its user's variables.
@@ -86,6 +87,15 @@ func TestLoginsAreThoseOfTheEnginesClient(t *testing.T) {
 				t.Errorf("the engine's own client gave %v\n%s", err, out)
 			}
 		})
+	}
+}
+
+func TestAnswerOfAFailedHelperIsNotShown(t *testing.T) {
+	t.Parallel()
+	user := userWith(t, "", nil, []string{"PASSWORD=swordfish", "FAIL=yes"})
+	_, err := logins{user.Get, user, false}.runHelper(t.Context(), "docker-credential-test", "")
+	if text := fmt.Sprint(err); strings.Contains(text, "swordfish") || !strings.Contains(text, "no cache") {
+		t.Errorf("got %v", err)
 	}
 }
 
