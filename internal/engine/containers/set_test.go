@@ -205,12 +205,14 @@ func TestBorrowedContainerWorksOnACopyAndIsGivenBack(t *testing.T) {
 	}
 	server.Sh(t, name, "true") // It runs again.
 
-	server.Sh(t, name, "rm -r "+f.rec.Source())
+	// The copy is not at the source's path if that lies in a mount, such as /dev.
+	copied := f.byKey[in].Workspace
+	server.Sh(t, name, "rm -r "+copied)
 	f.expect(in, "cat a b", "work\nresult\n")
 
 	disktest.Must(t, f.rec.Delete())
 	f.Remove(t.Context())
-	server.Sh(t, name, "test ! -e "+f.rec.Source())
+	server.Sh(t, name, "test ! -e "+copied)
 }
 
 func TestContainerThatCanWriteToTheSourceIsRefused(t *testing.T) {
