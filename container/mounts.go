@@ -39,6 +39,38 @@ func mountsOf(info *container.InspectResponse) (mounts []Mount) {
 	return mounts
 }
 
+// HostMounts is [Container.Mounts], in which a volume that is only another name for
+// a directory of the engine's machine counts as a bind of that.
+func (c *Container) HostMounts(ctx context.Context) ([]Mount, error) {
+	mounts, err := c.e.hostMounts(ctx, c.info)
+	return mounts, c.e.explain(ctx, "inspect the volumes of "+c.Settings.Name, err)
+}
+
+func (e *Engine) hostMounts(ctx context.Context, info container.InspectResponse) ([]Mount, error) {
+	info.Mounts = slices.Clone(info.Mounts)
+	for i, m := range info.Mounts {
+		if m.Type != mount.TypeVolume {
+			continue
+		}
+		volume, err := e.api.VolumeInspect(ctx, m.Name)
+		if unlessMissing(err) != nil {
+			return nil, err
+		}
+		if dir := VolumeDirectory(volume.Options); dir != "" {
+			info.Mounts[i].Type, info.Mounts[i].Source = mount.TypeBind, dir
+		}
+	}
+	return mountsOf(&info), nil
+}
+
+// VolumeDirectory returns the directory that a volume with these options binds, or "".
+func VolumeDirectory(options map[string]string) string {
+	if !strings.Contains(options["o"], "bind") || !path.IsAbs(options["device"]) {
+		return ""
+	}
+	return path.Clean(options["device"])
+}
+
 // findMounts works out which paths are not the container's own.
 func (c *Container) findMounts(ctx context.Context) error {
 	if c.mounts != nil {

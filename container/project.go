@@ -95,6 +95,16 @@ func (e *Engine) StartServices(ctx context.Context, p Project, main string) erro
 	return e.explain(ctx, "start the devcontainer's services", err)
 }
 
+// removeNetwork spares a network that a container still has. The engine only
+// minds those that run, and the others could never be started again.
+func (e *Engine) removeNetwork(ctx context.Context, n network.Summary) error {
+	users, err := e.api.ContainerList(ctx, container.ListOptions{All: true, Filters: filters.NewArgs(filters.Arg("network", n.Name))})
+	if err != nil || len(users) > 0 {
+		return err
+	}
+	return e.api.NetworkRemove(ctx, n.ID)
+}
+
 // RemoveProject removes a project's containers, networks, volumes and images.
 func (e *Engine) RemoveProject(ctx context.Context, p Project) (err error) {
 	check := func(failure error) { err = errors.Join(err, unlessMissing(failure)) }
@@ -107,7 +117,7 @@ func (e *Engine) RemoveProject(ctx context.Context, p Project) (err error) {
 	networks, failure := e.api.NetworkList(ctx, network.ListOptions{Filters: composed})
 	check(failure)
 	for _, n := range networks {
-		check(e.api.NetworkRemove(ctx, n.ID))
+		check(e.removeNetwork(ctx, n))
 	}
 	volumes, failure := e.api.VolumeList(ctx, volume.ListOptions{Filters: filters.NewArgs(filters.Arg("name", p.Name))})
 	check(failure)

@@ -20,7 +20,8 @@ type Service struct {
 	// Name is as [ServiceOf] gives it.
 	Name    string
 	Running bool
-	Mounts  []Mount
+	// Mounts are as [Container.HostMounts] gives them.
+	Mounts []Mount
 	// NetworkOf is the id of the service whose network this one uses, if any.
 	NetworkOf string
 }
@@ -45,10 +46,14 @@ func (e *Engine) Services(ctx context.Context, p Project) ([]Service, error) {
 		if err != nil {
 			return nil, e.explain(ctx, doing, err)
 		}
+		mounts, err := e.hostMounts(ctx, info)
+		if err != nil {
+			return nil, e.explain(ctx, doing, err)
+		}
 		ids[strings.TrimPrefix(info.Name, "/")], ids[info.ID] = info.ID, info.ID
 		services = append(services, Service{
 			ID: info.ID, Name: ServiceOf(member.Labels), Running: info.State.Running,
-			Mounts: mountsOf(&info), NetworkOf: info.HostConfig.NetworkMode.ConnectedContainer(),
+			Mounts: mounts, NetworkOf: info.HostConfig.NetworkMode.ConnectedContainer(),
 		})
 	}
 	for i, s := range services {

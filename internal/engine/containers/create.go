@@ -272,7 +272,7 @@ func (m *creation) borrow(ctx context.Context) (err error) {
 			}
 		}
 	}
-	if err := m.s.refuseSourceBinds(in.c); err != nil {
+	if err := m.s.refuseSourceBinds(ctx, in.c); err != nil {
 		return err
 	}
 	if in.c.Settings.Host.ReadonlyRootfs && m.s.rec.Path() != "" {
@@ -283,12 +283,16 @@ func (m *creation) borrow(ctx context.Context) (err error) {
 }
 
 // refuseSourceBinds fails for a container that can write to the real source, the store or another sandbox.
-func (s *Set) refuseSourceBinds(c *container.Container) error {
+func (s *Set) refuseSourceBinds(ctx context.Context, c *container.Container) error {
 	source := s.rec.Source()
 	if !filepath.IsAbs(source) {
 		return nil
 	}
-	for _, mount := range c.Mounts() {
+	mounts, err := c.HostMounts(ctx)
+	if err != nil {
+		return err
+	}
+	for _, mount := range mounts {
 		if mount.Source == "" || !mount.Writable {
 			continue
 		}

@@ -156,6 +156,7 @@ func (m *creation) up(ctx context.Context, launch devcontainer.Launch, present s
 	rules := gate.Rules{
 		Project:  launch.Project,
 		Redirect: func(service string, wanted gate.Bind) (gate.Bind, error) { return m.redirect(ctx, service, wanted) },
+		Check:    func(service string, mount container.Mount) error { return m.checkMount(ctx, service, mount) },
 		Note:     func(format string, args ...any) { notify.Notef(ctx, format, args...) },
 	}
 	folder := filepath.Base(filepath.Join(launch.Root, launch.Folder))
@@ -166,6 +167,13 @@ func (m *creation) up(ctx context.Context, launch devcontainer.Launch, present s
 	if launch.NoLockfile, err = tree.LacksLockfile(launch.Config); err != nil {
 		return started, err
 	}
+	names, err := m.in.engine.ImageNames(ctx)
+	if err != nil {
+		return started, err
+	}
+	defer func() {
+		err = errors.Join(err, m.in.engine.ReturnNames(context.WithoutCancel(ctx), *m.in.Project, names))
+	}()
 	if launch.Gate, err = gate.Open(ctx, m.in.Endpoint.Host, rules); err != nil {
 		return started, err
 	}
@@ -199,6 +207,14 @@ func (m *creation) redirect(ctx context.Context, service string, wanted gate.Bin
 			service, phrase.Quote(wanted.Target), phrase.Quote(bind.Target))
 	}
 	return bind, paths.refuseEscape(service, container.Mount{Source: bind.Source, Target: bind.Target, Writable: true})
+}
+
+func (m *creation) checkMount(ctx context.Context, service string, mount container.Mount) error {
+	paths, err := m.s.hostPaths(ctx)
+	if err != nil {
+		return err
+	}
+	return paths.refuseEscape(service, mount)
 }
 
 func (m *creation) errDidNotStart(cause error) error {

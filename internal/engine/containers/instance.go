@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/container"
@@ -87,12 +88,16 @@ func (in *instance) open(ctx context.Context) (*container.Container, error) {
 	if c, err = in.engine.Open(ctx, in.set.rec.Trees, in.Settings.Name); err != nil {
 		return nil, err
 	}
+	// A devcontainer may have a plain name, which the user or a fork has taken since.
+	if in.Project != nil && container.ProjectOf(c.Settings.Config.Labels) != in.Project.Name {
+		return nil, fmt.Errorf("%w: %s", container.ErrGone, in.Settings.Name)
+	}
 	if c.Settings.Image != in.Settings.Image {
 		return nil, api.Errorf(api.ErrUnsupported,
 			"the container %s %w\nMake a new sandbox for it, or rename it.", in.Settings.Name, errReplaced)
 	}
 	c.Settings.Copy, in.Copied = in.Settings.Copy, snapshot.Entry{}
-	if err := in.set.refuseSourceBinds(c); err != nil {
+	if err := in.set.refuseSourceBinds(ctx, c); err != nil {
 		return nil, err
 	}
 	return c, nil

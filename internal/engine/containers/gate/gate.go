@@ -37,6 +37,8 @@ type Rules struct {
 	Project string
 	// Redirect returns what a service gets in place of a bind, or refuses it.
 	Redirect func(service string, wanted Bind) (Bind, error)
+	// Check refuses a mount that a service must not have.
+	Check func(service string, m container.Mount) error
 	// OwnVolumes names volumes of which the project gets its own.
 	OwnVolumes []string
 	// Note tells the user of a correction.

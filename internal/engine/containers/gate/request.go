@@ -43,7 +43,7 @@ func (g *Gate) correct(r *http.Request) (purpose string, err error) {
 		return "", err
 	}
 	req.service = container.ServiceOf(req.Labels)
-	for _, correction := range []func(context.Context, *request) error{g.correctMounts, g.freeName, g.freePorts} {
+	for _, correction := range []func(context.Context, *request) error{g.correctMounts, g.checkInherited, g.freeName, g.freePorts} {
 		if err := correction(ctx, &req); err != nil {
 			return "", err
 		}
@@ -171,8 +171,29 @@ func (g *Gate) boundBy(ctx context.Context, m mount.Mount) (string, error) {
 			return "", err
 		}
 	}
-	if !strings.Contains(options["o"], "bind") || !path.IsAbs(options["device"]) {
-		return "", nil
+	return container.VolumeDirectory(options), nil
+}
+
+// checkInherited looks at the mounts that come from other containers, which cannot be corrected.
+func (g *Gate) checkInherited(ctx context.Context, req *request) error {
+	for _, from := range req.HostConfig.VolumesFrom {
+		name, mode, _ := strings.Cut(from, ":")
+		other, err := g.api.ContainerInspect(ctx, name)
+		if err != nil {
+			return err
+		}
+		for _, m := range other.Mounts {
+			dir := m.Source
+			if m.Type != mount.TypeBind {
+				if dir, err = g.boundBy(ctx, mount.Mount{Source: m.Name}); err != nil {
+					return err
+				}
+			}
+			inherited := container.Mount{Source: dir, Target: m.Destination, Writable: m.RW && mode != "ro"}
+			if err := g.rules.Check(req.service, inherited); err != nil {
+				return err
+			}
+		}
 	}
-	return options["device"], nil
+	return nil
 }
