@@ -43,7 +43,7 @@ func (p project) resolve(ctx context.Context, req resolveRequest) (*api.Checkpoi
 		out, err := p.drop(ctx, choice{Target: req.Target, Seen: s})
 		return out.Checkpoint, err
 	case sandboxSide:
-		out, err := p.commitSeen(ctx, api.CommitRequest{Target: req.Target, Paths: s.Paths, Force: true}, s)
+		out, err := p.overrule(ctx, s)
 		return out.Checkpoint, err
 	}
 	file, err := p.conflict(ctx, req.FileRequest)
@@ -58,6 +58,32 @@ func (p project) resolve(ctx context.Context, req resolveRequest) (*api.Checkpoi
 		return nil, err
 	}
 	return p.writeAsStep(ctx, req.FileRequest, text)
+}
+
+// overrule commits the sandbox's side of a conflict. The real file must still be the one
+// that was in conflict: then the commit changes it just as the sandbox changes the base.
+func (p project) overrule(ctx context.Context, s seen) (none api.Outcome, err error) {
+	req := api.CommitRequest{Target: s.Scope.target(), Paths: s.Paths, Force: true}
+	dryRun := req
+	dryRun.DryRun, dryRun.Preview = true, true
+	planned, err := client.Do(notify.Silenced(ctx), p.client, api.CallCommit, dryRun)
+	if err != nil {
+		return none, err
+	}
+	if err := p.refuseStale(ctx, s); err != nil {
+		return none, err
+	}
+	s.Scope.Plan = planned.Plan
+	landing, err := p.idsNow(ctx, s)
+	if err != nil {
+		return none, err
+	}
+	if landing != s.IDs {
+		return none, api.Errorf(api.ErrConflict, "your own file has changed since the conflict arose, so nothing was done\n"+
+			`Use yours, or overwrite it with "snapfs commit --force" and its path.`)
+	}
+	req.Plan = planned.Plan
+	return client.Do(ctx, p.client, api.CallCommit, req)
 }
 
 // writeAsStep writes a file in a step of its own, so that the write can be undone.

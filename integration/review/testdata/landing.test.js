@@ -57,6 +57,10 @@ test("conflicts are resolved, and the result is committed", async (p) => {
   // Choices in one file outlast a decision on another.
   await page.press("Use yours", page.file("one.png"));
   await eventually(() => page.files(), ["f", "two.png"]);
+  writeFiles(p.source, { "two.png": "newer" });
+  await page.press("Commit the sandbox's");
+  await page.toast("Your own file has changed").waitFor();
+  writeFiles(p.source, { "two.png": blue });
   await page.press("Commit the sandbox's");
   await eventually(() => page.files(), ["f"]);
   await page.getByLabel("The result of conflict 3").fill("typed\nby hand");
