@@ -16,7 +16,7 @@ tree=$work/$name
 mkdir -p "$tree/bin" "$tree/share/doc/snapfs"
 cp "$bin/snapfs" "$bin/snapfsd" "$tree/bin"
 cp -R "$share/." "$tree/share"
-cp -R "$top/README.md" "$top/docs" "$tree/share/doc/snapfs"
+cp -R "$top/README.md" "$top/CHANGELOG.md" "$top/CONTRIBUTING.md" "$top/docs" "$tree/share/doc/snapfs"
 chmod -R u=rwX,go=rX "$tree"
 tar -C "$work" --owner=0 --group=0 --numeric-owner --sort=name -czf "$out/$name.tar.gz" "$name"
 [ "$os" = linux ] || exit 0
