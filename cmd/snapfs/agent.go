@@ -24,7 +24,7 @@ const exitNotFound = 127
 func agentCommand(c *cli) *cobra.Command {
 	var fork string
 	cmd := &cobra.Command{
-		Use:   "agent AGENT [ARG]...",
+		Use:   "agent [flags] AGENT [ARG]...",
 		Short: "Start a coding agent in the sandbox, with each tool call a step",
 		Long: `Start a coding agent in the project's sandbox, which is made if need be. Each
 tool call is a step, and each prompt a turn. Nothing is written into the project.

@@ -65,7 +65,7 @@ func (c *cli) addCompletions(cmd *cobra.Command) {
 }
 
 func (c *cli) completeArgument(cmd *cobra.Command, args []string, prefix string) ([]string, cobra.ShellCompDirective) {
-	words := strings.Fields(cmd.Use)[1:]
+	words := strings.Fields(strings.Replace(cmd.Use, "[flags]", "", 1))[1:]
 	switch {
 	case len(words) == 0:
 		return nil, cobra.ShellCompDirectiveNoFileComp

@@ -13,8 +13,8 @@ func mcpCommand(c *cli) *cobra.Command {
 		Use:   "mcp",
 		Short: "Let an agent checkpoint, diff, restore, undo and fork, over MCP",
 		Long: `Serve the Model Context Protocol on standard input and output. The agent gets the
-tools checkpoint, list, diff, restore, undo and fork, for the sandbox that it works
-in and the forks that it makes. Committing stays with you.`,
+tools checkpoint, list, diff, restore, undo, fork, blame, bisect and comments, for
+the sandbox that it works in and the forks that it makes. Committing stays with you.`,
 		Example: `  claude mcp add snapfs -- snapfs mcp
   snapfs mcp -s shop`,
 		Args: arguments(0, 0),
