@@ -25,8 +25,10 @@ test("a commit lands just what its preview showed", async (p) => {
 
 test("a commit goes to a branch", async (p) => {
   p.start({ f: "old\n", ".gitignore": "out\n" });
-  p.run("echo new >f; touch out");
+  p.run("echo new >f; touch out g");
   const page = await p.open();
+  await page.press("Drop file", page.file("g"));
+  await eventually(() => page.files(), ["f"]);
   await page.press("Commit…");
   await page.getByLabel("To a git branch").check();
   await page.getByLabel("The branch's name").fill("main");
@@ -37,6 +39,10 @@ test("a commit goes to a branch", async (p) => {
   await eventually(() => page.files(), ["f"]);
   await page.press("Commit to the branch");
   const advice = await page.toast("Committed to the branch").getByText("To take it back").textContent();
+  // The key leaves the decision before alone, whose message would be busy or gone.
+  await page.locator("body:not(.busy)").waitFor();
+  await page.locator("#pane").press("u");
+  assert.equal(await page.toast("Dropped g").and(page.locator(":not([aria-busy])")).count(), 1);
   assert.equal(p.sh("git log -1 --format=%s 'fix$1'; git show 'fix$1:f'; cat f"), "Renew f\nnew\nold\n");
   assert.equal(p.sh(`${advice.split(": ")[1]} >/dev/null; git branch`), "* main\n");
 });

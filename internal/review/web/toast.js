@@ -57,9 +57,12 @@ export function reportInBackground(error) {
 }
 
 /**
- * Takes back the newest decision whose message is still there.
+ * Takes back the newest decision whose message is still there. If that one has no way
+ * back, nothing happens. A failure is no decision.
  * @returns {void}
  */
 export function takeBackLast() {
-  [...byId("toasts").querySelectorAll("button")].findLast((control) => control.matches(".take-back"))?.click();
+  const newest = [...byId("toasts").children].findLast((message) => !message.matches(".failed"));
+  const control = newest?.querySelector(".take-back");
+  if (control instanceof HTMLElement) control.click();
 }
