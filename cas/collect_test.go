@@ -146,7 +146,7 @@ func TestCollectWaitsForOlderPinsOnly(t *testing.T) {
 func TestEverythingAtOnce(t *testing.T) {
 	m := memfs.New()
 	s := open(t, m, 8<<10)
-	var writers, others sync.WaitGroup
+	var writers sync.WaitGroup
 	for w := range 4 {
 		writers.Go(func() {
 			name := fmt.Sprint(w)
@@ -162,20 +162,7 @@ func TestEverythingAtOnce(t *testing.T) {
 			}
 		})
 	}
-	var stop atomic.Bool
-	for _, work := range []func(){
-		func() { must(s.Collect(t.Context(), lists(s))) },
-		func() { castest.Check(t, s); must(s.Repair(t.Context())) },
-	} {
-		others.Go(func() {
-			for !stop.Load() {
-				work()
-			}
-		})
-	}
-	writers.Wait()
-	stop.Store(true)
-	others.Wait()
+	collectAndRepairBeside(t, s, &writers, func() { must(s.Collect(t.Context(), lists(s))) })
 	wantWhole(t, s)
 	wantWhole(t, open(t, m.Restart(memfs.Tear, 1), 0))
 }
@@ -192,4 +179,26 @@ func TestTidyLeavesPacksWithLittleGarbage(t *testing.T) {
 		t.Errorf("Tidy freed %d objects and Collect %d, want 0 and 1", tidied.Objects, collected.Objects)
 	}
 	wantWhole(t, s)
+}
+
+// collectAndRepairBeside collects, checks and repairs a store over and over, until
+// the writers are done.
+func collectAndRepairBeside(t *testing.T, s *cas.Store, writers *sync.WaitGroup, collect func()) {
+	t.Helper()
+	repair := func() {
+		castest.Check(t, s)
+		must(s.Repair(t.Context()))
+	}
+	var others sync.WaitGroup
+	var stop atomic.Bool
+	for _, work := range []func(){collect, repair} {
+		others.Go(func() {
+			for !stop.Load() {
+				work()
+			}
+		})
+	}
+	writers.Wait()
+	stop.Store(true)
+	others.Wait()
 }

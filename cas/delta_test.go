@@ -521,7 +521,7 @@ func TestRandomHistoriesStayWhole(t *testing.T) {
 func TestDeltasBesideWritersAndRepairs(t *testing.T) {
 	m := memfs.New()
 	s := open(t, m, 4<<10)
-	var writers, others sync.WaitGroup
+	var writers sync.WaitGroup
 	for w, name := range []string{"a", "b", "c"} {
 		writers.Go(func() {
 			random := rand.New(rand.NewPCG(uint64(w), 0))
@@ -539,20 +539,7 @@ func TestDeltasBesideWritersAndRepairs(t *testing.T) {
 			}
 		})
 	}
-	var stop atomic.Bool
-	for _, work := range []func(){
-		func() { compact(t, s) },
-		func() { castest.Check(t, s); must(s.Repair(t.Context())) },
-	} {
-		others.Go(func() {
-			for !stop.Load() {
-				work()
-			}
-		})
-	}
-	writers.Wait()
-	stop.Store(true)
-	others.Wait()
+	collectAndRepairBeside(t, s, &writers, func() { compact(t, s) })
 	wantWhole(t, s)
 	wantWhole(t, open(t, m.Restart(memfs.Tear, 1), 0))
 }

@@ -1,10 +1,7 @@
 package integration
 
 import (
-	"fmt"
-	"math/rand/v2"
 	"os"
-	"strconv"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
@@ -35,22 +32,6 @@ func TestTools(t *testing.T) {
 func TestRootScripts(t *testing.T) {
 	t.Parallel()
 	clitest.Apart(t, func(t *testing.T) { clitest.Scripts(t, "testdata/root") })
-}
-
-// eachSeed runs a property test with the first few seeds.
-func eachSeed(t *testing.T, few int, test func(t *testing.T, rng *rand.Rand)) {
-	t.Helper()
-	if asked := os.Getenv("SNAPFS_TEST_SEEDS"); asked != "" {
-		var err error
-		few, err = strconv.Atoi(asked)
-		disktest.Must(t, err)
-	}
-	for seed := range few {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			t.Parallel()
-			test(t, rand.New(rand.NewPCG(uint64(seed), 0)))
-		})
-	}
 }
 
 // everything is all that a listing can hold.

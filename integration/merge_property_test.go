@@ -13,13 +13,14 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // TestNoEditOfTheUsersIsLost has a user and some agents edit the same files. The
 // agents never remove what the user wrote, so only snapfs could.
 func TestNoEditOfTheUsersIsLost(t *testing.T) {
 	t.Parallel()
-	eachSeed(t, 6, func(t *testing.T, rng *rand.Rand) {
+	testenv.EachSeed(t, 6, func(t *testing.T, rng *rand.Rand) {
 		d := &day{t: t, w: clitest.New(t), rng: rng, sandboxes: []string{"m"}, shared: []string{"a", "d/b", "d/e/c"}}
 		for _, file := range d.shared {
 			var text strings.Builder

@@ -10,6 +10,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/fsmodel"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // TestSandboxBehavesLikeADirectory does the same random things to a mount and to
@@ -17,7 +18,7 @@ import (
 func TestSandboxBehavesLikeADirectory(t *testing.T) {
 	t.Parallel()
 	clitest.EachUser(t, func(t *testing.T) {
-		eachSeed(t, 2, func(t *testing.T, rng *rand.Rand) {
+		testenv.EachSeed(t, 2, func(t *testing.T, rng *rand.Rand) {
 			w := clitest.New(t)
 			m := &mirror{t: t, w: w, rng: rng, name: "m", model: w.Outside + "/model"}
 			m.operate(150, w.Source)

@@ -15,13 +15,15 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/testutil/clitest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
+	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
 // Git is the oracle here. "git apply" of the chosen hunks gives the next base, and
 // "git merge" of that with the user's edits gives the source, or a conflict.
 func TestCommittingHunksIsApplyingThem(t *testing.T) {
 	t.Parallel()
-	eachSeed(t, 8, func(t *testing.T, p *project) {
+	testenv.EachSeed(t, 8, func(t *testing.T, rng *rand.Rand) {
+		p := newProject(t, rng)
 		p.userEdits()
 		source, sandbox := p.list(p.Source), p.list(p.Mount)
 		split := p.splitHunks()
@@ -54,7 +56,8 @@ func TestCommittingHunksIsApplyingThem(t *testing.T) {
 
 func TestDroppingHunksLeavesTheOthersApplied(t *testing.T) {
 	t.Parallel()
-	eachSeed(t, 6, func(_ *testing.T, p *project) {
+	testenv.EachSeed(t, 6, func(t *testing.T, rng *rand.Rand) {
+		p := newProject(t, rng)
 		p.userEdits()
 		source, sandbox := p.list(p.Source), p.list(p.Mount)
 		split := p.splitHunks()
@@ -73,22 +76,6 @@ func TestDroppingHunksLeavesTheOthersApplied(t *testing.T) {
 		p.gitApply(split.all)
 		p.mustMatch("the sandbox, beside all hunks applied", p.Mount, p.list(p.oracle))
 	})
-}
-
-// eachSeed runs a test on random projects, as many as $SNAPFS_TEST_SEEDS says or else few.
-func eachSeed(t *testing.T, few int, test func(*testing.T, *project)) {
-	t.Helper()
-	if asked := os.Getenv("SNAPFS_TEST_SEEDS"); asked != "" {
-		var err error
-		few, err = strconv.Atoi(asked)
-		disktest.Must(t, err)
-	}
-	for seed := range few {
-		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
-			t.Parallel()
-			test(t, newProject(t, rand.New(rand.NewPCG(uint64(seed), 0))))
-		})
-	}
 }
 
 // project is a source, a sandbox with random changes, and a git checkout of the base.

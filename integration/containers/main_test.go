@@ -1,6 +1,7 @@
 package containers
 
 import (
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -32,28 +33,14 @@ func (all cases) run(t *testing.T, engine *dockertest.Engine) {
 func TestDocker(t *testing.T) {
 	engine := &dockertest.Engine{}
 	t.Run("go", func(t *testing.T) { fromGo(newWorld(t, engine, engine.Use(t).Host)) })
-	cases{
-		"image":                 inAnImage,
-		"named":                 inANamedContainer,
-		"container alone":       containerAlone,
-		"history":               undoForkAndPaths,
-		"snapshots":             snapshotsAreImages,
-		"stopped or removed":    stoppedOrRemoved,
-		"no shell":              noShell,
-		"rounds":                manyRounds,
-		"volume":                volumeIsNotCovered,
-		"secret":                secretIsKeptOut,
+	all := cases{
 		"source bound":          sourceBoundIsRefused,
 		"routing":               everyLevelOfRouting,
-		"streams":               streamsAndSignals,
 		"remount":               remountAndNetwork,
-		"pull":                  pulledSandbox,
 		"logins":                loginsAreTheCallers,
 		"owners":                ownersAreListedAndUndone,
 		"pull spares":           pullSparesContainers,
-		"outside steps":         resultsOutsideSteps,
 		"excluded":              copyKeepsExcluded,
-		"server":                serverKeepsWriting,
 		"spared":                ownContainerIsSpared,
 		"unusable":              unusableContainers,
 		"pruned":                imageIsPruned,
@@ -63,7 +50,9 @@ func TestDocker(t *testing.T) {
 		"devcontainer built":    devcontainerFromDockerfileAndFeature,
 		"devcontainer compose":  devcontainerFromCompose,
 		"devcontainer failures": devcontainerFailures,
-	}.run(t, engine)
+	}
+	maps.Copy(all, coreCases)
+	all.run(t, engine)
 }
 
 func TestPodman(t *testing.T) {

@@ -57,7 +57,6 @@ var coreCases = cases{
 	"pull":               pulledSandbox,
 	"outside steps":      resultsOutsideSteps,
 	"server":             serverKeepsWriting,
-	"reader":             readerComesAndGoes,
 }
 
 func TestSetUps(t *testing.T) {
@@ -66,6 +65,7 @@ func TestSetUps(t *testing.T) {
 		all := maps.Clone(layerCases)
 		if long {
 			maps.Copy(all, coreCases)
+			all["reader"] = readerComesAndGoes
 		}
 		if s.podman && s.rootless {
 			all["own namespace"] = ownNamespaceIsAskedOfTheEngine

@@ -19,12 +19,7 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 		if err != nil {
 			return nil, err
 		}
-		filter, err := newLogFilter(s, paths, req.Globs)
-		if err != nil {
-			return nil, err
-		}
-		s.noteAgent(ctx, req.Target)
-		newest, err := endOfLog(s, req.Until)
+		filter, newest, err := openLog(ctx, s, req, paths)
 		if err != nil {
 			return nil, err
 		}
@@ -68,12 +63,20 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 	})
 }
 
-// endOfLog returns the checkpoint that until names, or without it the newest.
-func endOfLog(s *sandbox, until string) (*snapshot.Checkpoint, error) {
-	if until == "" {
-		return s.rec.Head(), nil
+// openLog returns what a request asks of the log: the filter for its globs and the
+// resolved paths, and the newest checkpoint to list. It also tells a caller who may
+// have meant an agent's sandbox.
+func openLog(ctx context.Context, s *sandbox, req api.LogRequest, paths []string) (logFilter, *snapshot.Checkpoint, error) {
+	filter, err := newLogFilter(s, paths, req.Globs)
+	if err != nil {
+		return logFilter{}, nil, err
 	}
-	return s.history.At(until)
+	s.noteAgent(ctx, req.Target)
+	if req.Until == "" {
+		return filter, s.rec.Head(), nil
+	}
+	newest, err := s.history.At(req.Until)
+	return filter, newest, err
 }
 
 // logFilter chooses checkpoints by the paths that they changed.

@@ -23,16 +23,11 @@ func (e *Engine) Turns(ctx context.Context, req api.LogRequest) ([]api.Turn, err
 		if err != nil {
 			return nil, err
 		}
-		filter, err := newLogFilter(s, paths, req.Globs)
+		filter, newest, err := openLog(ctx, s, req, paths)
 		if err != nil {
 			return nil, err
 		}
-		s.noteAgent(ctx, req.Target)
 		turns, err := s.history.Turns(ctx, func(int) bool { return false })
-		if err != nil {
-			return nil, err
-		}
-		newest, err := endOfLog(s, req.Until)
 		if err != nil {
 			return nil, err
 		}
