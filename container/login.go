@@ -189,7 +189,7 @@ func (l logins) runHelper(ctx context.Context, name, server string) ([]byte, err
 		return nil, errors.New("it is not on PATH")
 	}
 	cmd := exec.CommandContext(ctx, program, "get")
-	cmd.Env, cmd.Stdin = l.environ, strings.NewReader(server)
+	cmd.Env, cmd.Stdin = environ.ForChild(l.environ), strings.NewReader(server)
 	// An agent that the helper has started may keep its output open.
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"syscall"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // Page calls write with a stream that goes through the user's pager, if s is a
@@ -62,7 +64,7 @@ func (p *pager) start() (err error) {
 	cmd := exec.Command("/bin/sh", "-c", p.command)
 	cmd.Stdout, cmd.Stderr = p.terminal, os.Stderr
 	// The user's own value comes later, and wins.
-	cmd.Env = append([]string{"LESS=FRX"}, os.Environ()...)
+	cmd.Env = append([]string{"LESS=FRX"}, environ.ForChild(os.Environ())...)
 	if p.in, err = cmd.StdinPipe(); err != nil {
 		return err
 	}
