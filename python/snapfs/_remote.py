@@ -9,6 +9,7 @@ from datetime import datetime
 
 from . import wire
 from ._client import Client
+from ._errors import InvalidError
 from ._sandbox import Sandbox
 from ._types import StrPath, merged, parse_time, to_text
 
@@ -53,6 +54,9 @@ class Remote:
         key_file: StrPath | None = None,
         encrypt: bool = False,
     ) -> None:
+        # The error for a missing file would show the key.
+        if "AGE-SECRET-KEY-" in str(key_file):
+            raise InvalidError("the key itself was given as key_file; give its file")
         url = os.fspath(url)
         # An empty one, HOST:DIR and s3:/BUCKET are mistakes, which the owner refuses.
         is_directory = url and ":" not in url.partition("/")[0]

@@ -45,3 +45,8 @@ class RemoteTest(unittest.TestCase):
         }
         with self.assertRaisesRegex(snapfs.SnapfsError, "only half"):
             snapfs.Remote("s3://bucket", environ=environ).sandboxes()
+
+    def test_a_key_in_place_of_its_file_is_not_shown(self):
+        with self.assertRaisesRegex(snapfs.InvalidError, "key itself") as caught:
+            snapfs.Remote("remote", key_file="AGE-SECRET-KEY-1XYZ").sandboxes()
+        self.assertNotIn("1XYZ", str(caught.exception))

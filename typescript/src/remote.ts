@@ -30,6 +30,10 @@ export class Remote {
     if (keys.length > 1 || keys.includes("")) {
       throw invalid("give at most one of identity, key_file and passphrase, and not an empty one");
     }
+    // The error for a missing file would show the key.
+    if (options.key_file?.includes("AGE-SECRET-KEY-")) {
+      throw invalid("the key itself was given as key_file; give it as identity");
+    }
     // An empty one, HOST:DIR and s3:/BUCKET are mistakes, which the owner refuses.
     this.url = url === "" || /^[^/]*:/.test(url) ? url : path.resolve(url);
     this.#options = options;

@@ -200,6 +200,7 @@ test("work goes through an encrypted remote and comes back", async (t) => {
   assert.equal((await new Remote(byPhrase, { env: { SNAPFS_REMOTE_PASSPHRASE: "made-up words" } }).sandboxes()).length, 1);
   assert.throws(() => new Remote(url, { passphrase: "" }), { kind: "invalid" });
   await assert.rejects(new Remote(url, { key_file: `${url}/missing` }).sandboxes(), /cannot read the key/);
+  assert.throws(() => new Remote(url, { key_file: read(key_file) }), { kind: "invalid", message: /^the key itself [^A-Z]*$/ });
   await assert.rejects(new Remote("me@host:sandboxes").push(box), { kind: "invalid" });
 });
 
