@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
 func (p Patient) format(context.Context) Finding {
@@ -21,7 +22,7 @@ func (p Patient) format(context.Context) Finding {
 		format, err = cas.ParseFormat(content)
 	}
 	if err != nil {
-		return Finding{Level: Fail, Detail: err.Error(), Fix: "use the snapfs that made this store, or choose another with --store"}
+		return Finding{Level: Fail, Detail: phrase.Message(err), Fix: "use the snapfs that made this store, or choose another with --store"}
 	}
 	if format < cas.NewestFormat {
 		return Finding{Level: Warn, Detail: fmt.Sprintf("the store has format %d, in which history takes more room", format),
