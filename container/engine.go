@@ -57,7 +57,8 @@ type Engine struct {
 	driver string
 	// rootless says that the engine runs in a user namespace, and remapped that its containers do.
 	rootless, remapped bool
-	readers            readerPool
+	// readers is a pointer so that an Engine stays comparable, as it was released.
+	readers *readerPool
 }
 
 // Connect reaches an engine.
@@ -71,7 +72,7 @@ func Connect(ctx context.Context, at Endpoint, opts Options) (*Engine, error) {
 			filepath.Join(at.Certs, "ca.pem"), filepath.Join(at.Certs, "cert.pem"), filepath.Join(at.Certs, "key.pem")))
 	}
 	e := &Engine{endpoint: at, store: opts.Store, apiOnly: opts.APIOnly}
-	e.readers.e = e
+	e.readers = &readerPool{e: e}
 	var err error
 	if e.api, err = client.NewClientWithOpts(with...); err != nil {
 		return nil, e.unreachable(err)
