@@ -82,6 +82,9 @@ func TestBenchInSetUps(t *testing.T) {
 		t.Skip(`"make bench-engines" runs this`)
 	}
 	for _, s := range setUps {
+		if s.podman && !s.current {
+			continue // Podman 4 refuses the request of "docker commit", which is the peer.
+		}
 		t.Run(s.name, func(t *testing.T) {
 			s.run(t, cases{"bench": func(w *world) {
 				report := w.Sh("for i in $(seq 50); do echo $i >$P/$i.txt; done; snapfs bench $P --rows container --engine $DOCKER_HOST --image $IMAGE")
