@@ -60,9 +60,8 @@ func TestStatusAndDoctorNameALackOfWatches(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := clitest.New(t)
-			if r := w.Try("unshare", "-Ur", "sh", "-c", "echo 8 >/proc/sys/user/max_inotify_watches"); r.Code != 0 {
-				t.Skipf("a user namespace cannot set its own limit here: %s", r.Stderr)
-			}
+			r := w.Try("unshare", "-Ur", "sh", "-c", "echo 8 >/proc/sys/user/max_inotify_watches")
+			testenv.Need(t, r.Code == 0, "allow a user namespace to set its own limit of watches: "+r.Stderr)
 			disktest.Write(t, w.Source, "a/f=1", "b/f=1", "c/f=1", "d/f=1", "e/f=1")
 			w.Run("unshare", "-Ur", "sh", "-ec", "limit=/proc/sys/user/max_inotify_watches; echo 8 >$limit; snapfs ls\n"+c.others)
 			w.Snapfs("mount", w.Source, "--strategy", "none")

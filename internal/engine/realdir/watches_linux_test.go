@@ -406,9 +406,8 @@ func TestMountsThatComeAndGoAreSeen(t *testing.T) {
 	x := newWatched(t, 0, "a/b/f=1")
 	disktest.Write(t, x.outside, "g=2")
 	x.settled()
-	if err := unix.Mount(x.outside, x.path("a/b"), "", unix.MS_BIND, ""); err != nil {
-		t.Skipf("only root can mount: %v", err)
-	}
+	err := unix.Mount(x.outside, x.path("a/b"), "", unix.MS_BIND, "")
+	testenv.Need(t, err == nil, fmt.Sprintf("run as root, who can mount: %v", err))
 	unmount := func() { _ = unix.Unmount(x.path("a/b"), unix.MNT_DETACH) }
 	t.Cleanup(unmount)
 	x.settled()
