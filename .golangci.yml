@@ -140,6 +140,13 @@ linters:
             - { pkg: github.com/snapfs-go/snapfs/snapshot, desc: *thin }
             - { pkg: github.com/snapfs-go/snapfs/strategy, desc: *thin }
             - { pkg: net/http, desc: *thin }
+        # A template calls methods by name, so the linker would keep every method of every library.
+        lean-daemon:
+          files: ["!$test", "!${base-path}/cmd/snapfs-review/**", "!${base-path}/internal/review/**"]
+          deny:
+            - { pkg: github.com/snapfs-go/snapfs/internal/review, desc: &lean "it would make snapfsd larger and slower to start" }
+            - { pkg: html/template, desc: *lean }
+            - { pkg: text/template, desc: *lean }
     gocritic:
       disabled-checks:
         - ifElseChain

@@ -10,7 +10,7 @@ RACETIME  ?= 10m
 PLATFORMS ?= linux/amd64 linux/arm64
 
 MODULE   := github.com/snapfs-go/snapfs
-PROGRAMS := snapfs snapfsd
+PROGRAMS := snapfs snapfsd snapfs-review
 BIN      := bin
 SHARE    := bin/share
 
@@ -34,7 +34,7 @@ api:
 share: build
 	scripts/share.sh $(BIN)/snapfs $(SHARE)
 
-# snapfs looks for snapfsd beside itself.
+# snapfs looks for the other programs beside itself.
 install: share
 	install -d '$(DESTDIR)$(PREFIX)/bin'
 	install -m 755 $(PROGRAMS:%=$(BIN)/%) '$(DESTDIR)$(PREFIX)/bin'

@@ -14,7 +14,7 @@ mkdir -p "$out"
 name=snapfs-$version-$os-$arch
 tree=$work/$name
 mkdir -p "$tree/bin" "$tree/share/doc/snapfs"
-cp "$bin/snapfs" "$bin/snapfsd" "$tree/bin"
+cp "$bin/snapfs" "$bin/snapfsd" "$bin/snapfs-review" "$tree/bin"
 cp -R "$share/." "$tree/share"
 cp -R "$top/README.md" "$top/CHANGELOG.md" "$top/CONTRIBUTING.md" "$top/docs" "$tree/share/doc/snapfs"
 chmod -R u=rwX,go=rX "$tree"

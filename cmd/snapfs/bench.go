@@ -19,7 +19,7 @@ func benchCommand(c *cli) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return client.ExecCompanion(slices.Insert(benchflags.Arguments(cmd, args), 1, "--program="+self, "--json="+strconv.FormatBool(c.json))...)
+		return client.ExecCompanion(client.DaemonProgram, slices.Insert(benchflags.Arguments(cmd, args), 1, "--program="+self, "--json="+strconv.FormatBool(c.json))...)
 	}
 	return cmd
 }

@@ -39,7 +39,7 @@ func daemonCommand(c *cli) *cobra.Command {
 		Example: "  snapfs daemon run --store /var/lib/snapfs",
 		Args:    arguments(0, 0),
 		RunE: c.action(func(context.Context, []string) error {
-			return client.ExecCompanion("serve", "--store", c.client.Store)
+			return client.ExecCompanion(client.DaemonProgram, "serve", "--store", c.client.Store)
 		}),
 	})
 	return cmd

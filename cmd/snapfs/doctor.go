@@ -23,7 +23,7 @@ uses need.`,
   snapfs doctor --json`,
 		Args: arguments(0, 0),
 		RunE: c.action(func(context.Context, []string) error {
-			return client.ExecCompanion("doctor", "--store", c.client.Store, "--client", version.String(), "--json="+strconv.FormatBool(c.json))
+			return client.ExecCompanion(client.DaemonProgram, "doctor", "--store", c.client.Store, "--client", version.String(), "--json="+strconv.FormatBool(c.json))
 		}),
 	}
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
@@ -86,6 +87,7 @@ func commands() []entry {
 }
 
 func main() {
+	helper.RunCounted()
 	c := &cli{out: term.Open(os.Stdout), console: term.Console{Stream: term.Open(os.Stderr)}}
 	root := rootCommand(c, os.Args[1:])
 	cmd, err := root.ExecuteContextC(notify.To(context.Background(), c.console.Listener()))

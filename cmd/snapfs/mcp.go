@@ -19,7 +19,7 @@ the sandbox that it works in and the forks that it makes. Committing stays with 
   snapfs mcp -s shop`,
 		Args: arguments(0, 0),
 		RunE: c.action(func(context.Context, []string) error {
-			return client.ExecCompanion("mcp", "--store", c.client.Store, "--sandbox", c.sandboxFlag, "--config", c.configFlag)
+			return client.ExecCompanion(client.DaemonProgram, "mcp", "--store", c.client.Store, "--sandbox", c.sandboxFlag, "--config", c.configFlag)
 		}),
 	}
 }

@@ -23,7 +23,7 @@ only, and its address holds a secret.`,
   snapfs review --no-open --port 7400    # then: ssh -L 7400:127.0.0.1:7400 HOST`,
 		Args: arguments(0, 0),
 		RunE: c.action(func(context.Context, []string) error {
-			return client.ExecCompanion("review", "--store", c.client.Store, "--sandbox", c.target.Sandbox, "--port", strconv.Itoa(int(port)),
+			return client.ExecCompanion(client.ReviewProgram, "--store", c.client.Store, "--sandbox", c.target.Sandbox, "--port", strconv.Itoa(int(port)),
 				"--open="+strconv.FormatBool(!noOpen), "--json="+strconv.FormatBool(c.json))
 		}),
 	}

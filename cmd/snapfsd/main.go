@@ -11,11 +11,13 @@ import (
 	"github.com/snapfs-go/snapfs/cmd/snapfsd/internal/daemon"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/environ"
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
 
 func main() {
+	helper.RunCounted()
 	// Each request brings its own passphrase. Nothing that this program starts may inherit one.
 	_ = os.Unsetenv(environ.Passphrase)
 	root := &cobra.Command{
@@ -27,7 +29,7 @@ func main() {
 		SilenceUsage:      true,
 		CompletionOptions: cobra.CompletionOptions{DisableDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), startCommand(), mcpCommand(), reviewCommand(), doctorCommand(), benchCommand())
+	root.AddCommand(serveCommand(), startCommand(), mcpCommand(), doctorCommand(), benchCommand())
 	if cmd, err := root.ExecuteC(); err != nil {
 		console := term.Console{Stream: term.Open(os.Stderr)}
 		console.Error(err)

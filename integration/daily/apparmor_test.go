@@ -34,7 +34,7 @@ func TestPackageInstallsItsProfileWhereItCompiles(t *testing.T) {
 	w, modern := parserWorld(t)
 	scripts, err := filepath.Abs("../../scripts")
 	disktest.Must(t, err)
-	disktest.Write(t, w.Outside, "bin/snapfs=", "bin/snapfsd=", "share/zsh/site-functions/", "share/man/man1/snapfs.1=")
+	disktest.Write(t, w.Outside, "bin/snapfs=", "bin/snapfsd=", "bin/snapfs-review=", "share/zsh/site-functions/", "share/man/man1/snapfs.1=")
 	w = w.In(w.Outside).With("SCRIPTS="+scripts, "DPKG_ROOT="+w.Outside+"/root")
 	w.Sh("$SCRIPTS/package.sh bin share linux " + runtime.GOARCH + " v1 dist; dpkg-deb -R dist/*.deb root")
 

@@ -60,6 +60,8 @@ func TestDoctorStartsNothing(t *testing.T) {
 		contains(t, found["programs"], "fail: snapfs is v0")
 		contains(t, found["store"], "fail: ", "--store")
 		contains(t, found["devcontainer"], "warn: ", "npm install")
+		found = examine(t, w, "install "+programs()+"/snapfs "+programs()+"/snapfsd $T; PATH=$T snapfs doctor")
+		contains(t, found["programs"], "warn: snapfs-review is missing")
 	})
 }
 

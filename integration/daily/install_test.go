@@ -78,6 +78,7 @@ func tryInstalled(t *testing.T, prefix string) {
 		readlink /proc/$(snapfs daemon status --json | grep -o '"pid":[0-9]*' | cut -d: -f2)/exe
 		cd $PREFIX/share
 		ls man/man1/snapfs.1* man/man1/snapfs-hook-install.1* zsh/*/_snapfs fish/*/snapfs.fish >/dev/null
-		source bash-completion/completions/snapfs; complete -p snapfs | grep -c __start_snapfs`),
-		"1", "2", prefix+"/bin/snapfsd", "1")
+		source bash-completion/completions/snapfs; complete -p snapfs | grep -c __start_snapfs
+		snapfs review -s nonesuch 2>&1 | grep -c 'no sandbox' || true`),
+		"1", "2", prefix+"/bin/snapfsd", "1", "1")
 }

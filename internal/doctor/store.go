@@ -24,10 +24,14 @@ import (
 const lowSpace, noSpace = 1 << 30, 32 << 20
 
 func (p Patient) programs(context.Context) Finding {
+	const fix = "install all programs of one release in one directory"
 	if p.ClientVersion != version.String() {
 		self, _ := os.Executable() // only for the message
 		return Finding{Level: Fail, Detail: fmt.Sprintf("snapfs is %s, but %s is %s", p.ClientVersion, phrase.Quote(self), version.String()),
-			Fix: "install both programs of one release in one directory"}
+			Fix: fix}
+	}
+	if _, err := client.FindCompanion(client.ReviewProgram); err != nil {
+		return Finding{Level: Warn, Detail: client.ReviewProgram + " is missing, so there is no review page", Fix: fix}
 	}
 	return fine("snapfs and snapfsd are %s", p.ClientVersion)
 }

@@ -49,7 +49,7 @@ func (c Client) start(ctx context.Context) error {
 	if err := RefuseInsideRun(c.Store); err != nil {
 		return err
 	}
-	program, err := findCompanion()
+	program, err := FindCompanion(DaemonProgram)
 	if err != nil {
 		return err
 	}
@@ -97,11 +97,14 @@ func alive(pid int) bool {
 	return syscall.Kill(pid, 0) == nil && status.State != 'Z'
 }
 
-const companion = "snapfsd"
+// The companions of snapfs: the programs that hold the engine, and the review page.
+const (
+	DaemonProgram = "snapfsd"
+	ReviewProgram = "snapfs-review"
+)
 
-// findCompanion finds snapfsd, the program that holds the engine: beside this
-// program's real path, or else on PATH.
-func findCompanion() (string, error) {
+// FindCompanion looks beside this program's real path, and then on PATH.
+func FindCompanion(companion string) (string, error) {
 	self, err := os.Executable()
 	if err == nil {
 		self, err = filepath.EvalSymlinks(self)
@@ -115,13 +118,12 @@ func findCompanion() (string, error) {
 		return path, nil
 	}
 	return "", api.Errorf(api.ErrUnavailable, "cannot find %s beside %s or on PATH\n"+
-		"Install both programs in one directory, as \"make install\" does.", companion, phrase.Quote(self))
+		"Install all programs of snapfs in one directory, as \"make install\" does.", companion, phrase.Quote(self))
 }
 
-// ExecCompanion replaces this process with one of snapfsd's commands. It
-// returns only if that fails.
-func ExecCompanion(args ...string) error {
-	program, err := findCompanion()
+// ExecCompanion replaces this process with a companion. It returns only if that fails.
+func ExecCompanion(companion string, args ...string) error {
+	program, err := FindCompanion(companion)
 	if err != nil {
 		return err
 	}

@@ -81,11 +81,13 @@ func useToolchain() error {
 }
 
 func build(bin string) error {
-	programs := []string{module + "/cmd/snapfs", module + "/cmd/snapfsd"}
-	args := []string{"build", "-buildvcs=false", "-ldflags=-s -w", "-o", bin + "/"}
+	programs := []string{module + "/cmd/..."}
+	args, ldflags := []string{"build", "-buildvcs=false", "-o", bin + "/"}, "-ldflags=-s -w"
 	if os.Getenv(coverVar) != "" {
 		args = append(args, "-cover", "-coverpkg="+module+"/...")
+		ldflags += " -X " + module + "/internal/sys/helper.counted=yes"
 	}
+	args = append(args, ldflags)
 	if _, err := goTool(append(args, programs...)...); err != nil {
 		return err
 	}

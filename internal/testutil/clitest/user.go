@@ -91,6 +91,9 @@ func rerun(t *testing.T, state string) {
 	}
 
 	cmd := exec.Command(copied, fmt.Sprint("-test.v=", testing.Verbose()), "-test.run="+onlyTest(t), "-test.timeout="+cmp.Or(os.Getenv(limitVar), (2*timeLimit).String()))
+	if counts := os.Getenv(coverVar); counts != "" && testing.CoverMode() != "" {
+		cmd.Args = append(cmd.Args, "-test.gocoverdir="+counts)
+	}
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), childVar+"="+state, "GOCOVERDIR="+os.Getenv(coverVar))
 	cmd.SysProcAttr = privateMounts()

@@ -102,10 +102,11 @@ func TestFailureToStartIsShown(t *testing.T) {
 	w := clitest.New(t)
 	w.Sh(`echo mine >"$P/notes"; cp "$(command -v snapfs)" "$T/snapfs"`)
 	for want, got := range map[string]clitest.Result{
-		`it holds "notes"`:         w.Try("snapfs", "ls", "--store", w.Source),
-		"cannot find snapfsd":      w.Try("env", "PATH=/nowhere", filepath.Join(w.Outside, "snapfs"), "ls"),
-		`from inside "snapfs run"`: w.With(wire.InsideRun+"=1").Try("snapfs", "ls"),
-		"is not a duration":        w.With("SNAPFS_DAEMON_IDLE=soon").Try("snapfs", "ls"),
+		`it holds "notes"`:          w.Try("snapfs", "ls", "--store", w.Source),
+		"cannot find snapfsd":       w.Try("env", "PATH=/nowhere", filepath.Join(w.Outside, "snapfs"), "ls"),
+		"cannot find snapfs-review": w.Try("env", "PATH=/nowhere", filepath.Join(w.Outside, "snapfs"), "review"),
+		`from inside "snapfs run"`:  w.With(wire.InsideRun+"=1").Try("snapfs", "ls"),
+		"is not a duration":         w.With("SNAPFS_DAEMON_IDLE=soon").Try("snapfs", "ls"),
 	} {
 		if got.Code != 1 || !strings.Contains(got.Stderr, want) || strings.Count(got.Stderr, "snapfs: ") != 1 {
 			t.Errorf("want %q, got %+v", want, got)

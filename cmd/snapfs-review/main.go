@@ -1,3 +1,6 @@
+// Command snapfs-review serves the page of "snapfs review", which runs it. It is a
+// program of its own because loading the syntax colours would triple the time that
+// snapfsd takes to start, and add a fifth to an idle daemon's memory.
 package main
 
 import (
@@ -15,18 +18,30 @@ import (
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
+	"github.com/snapfs-go/snapfs/internal/version"
 )
 
-func reviewCommand() *cobra.Command {
+func main() {
+	if err := command().Execute(); err != nil {
+		console := term.Console{Stream: term.Open(os.Stderr)}
+		console.Error(err)
+		os.Exit(1)
+	}
+}
+
+func command() *cobra.Command {
 	var c client.Client
 	var target api.Target
 	var port uint16
 	var open, asJSON bool
 	cmd := &cobra.Command{
-		Use:     "review",
-		Short:   "Serve the review page, for \"snapfs review\"",
-		Example: "  snapfsd review --sandbox shop",
-		Args:    cobra.NoArgs,
+		Use:           "snapfs-review",
+		Short:         "Serve the review page, for \"snapfs review\"",
+		Example:       "  snapfs-review --sandbox shop",
+		Version:       version.String(),
+		Args:          cobra.NoArgs,
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
 			if c.Store, err = client.FindStore(c.Store); err != nil {
 				return err
