@@ -10,26 +10,28 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 	"github.com/snapfs-go/snapfs/internal/sys/mounttab"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
 // In a reader's container, this takes the place of the program's main function.
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != readerProgram || os.Getpid() != 1 {
-		return
+	if helper.Is(readerProgram, 0) && os.Getpid() == 1 {
+		helper.Run(readLayers)
 	}
-	// os.Exit would run the exit hooks of the main program, which never started.
+}
+
+func readLayers() (status int) {
 	if err := serveScans(newLink(os.Stdin, os.Stdout)); err != nil {
 		fmt.Fprintln(os.Stderr, err)
-		syscall.Exit(1)
+		return 1
 	}
-	syscall.Exit(0)
+	return 0
 }
 
 // serveScans answers requests until the owner hangs up.

@@ -5,10 +5,11 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"syscall"
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 )
 
 // The kernel raises inotify events only for what a process does through the mount,
@@ -56,23 +57,27 @@ func readOrder(in *bufio.Reader) (order, error) {
 	return order{ChangeKind(kind), uint32(fileType) << typeShift, path[:len(path)-1]}, nil
 }
 
-// A request carries the id of its thread. The runtime runs init on the main one,
+// A request carries the id of its thread. A helper runs on the main one,
 // whose id is the process's.
 func init() {
-	if len(os.Args) != 3 || os.Args[0] != actorName || os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid() {
-		return
+	if helper.Is(actorName, 2) {
+		helper.Run(performOrders)
 	}
-	if device, err := strconv.ParseUint(os.Args[2], 10, 64); err == nil {
-		in := bufio.NewReader(os.Stdin)
-		for o, err := readOrder(in); err == nil; o, err = readOrder(in) {
-			o.perform(os.Args[1], device)
-			if o.kind != Modified {
-				_, _ = os.Stdout.Write([]byte{0})
-			}
+}
+
+func performOrders() (status int) {
+	device, err := strconv.ParseUint(os.Args[2], 10, 64)
+	if err != nil {
+		return 2
+	}
+	in := bufio.NewReader(os.Stdin)
+	for o, err := readOrder(in); err == nil; o, err = readOrder(in) {
+		o.perform(os.Args[1], device)
+		if o.kind != Modified {
+			_, _ = os.Stdout.Write([]byte{0})
 		}
 	}
-	// os.Exit would run the exit hooks of the main program, which never started.
-	syscall.Exit(0)
+	return 0
 }
 
 // perform ignores failures. They mean that the name has changed again, or that

@@ -13,6 +13,7 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/procs"
 )
 
@@ -84,7 +85,7 @@ func (c *Conn) announceWaiting() {
 func (c *Conn) runActor(changes []Change) error {
 	cmd := exec.Command("/proc/self/exe")
 	cmd.Args = []string{actorName, c.dir, strconv.FormatUint(c.device, 10)}
-	cmd.Dir = "/"
+	cmd.Dir, cmd.Env = "/", environ.ForChild(cmd.Environ())
 	orders, err := cmd.StdinPipe()
 	if err != nil {
 		return err

@@ -10,6 +10,9 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 )
 
 // syncerName is the name under which a copy of this program syncs the files
@@ -21,7 +24,7 @@ const syncerName = "procs-syncer"
 func syncElsewhere(paths []string) error {
 	cmd := exec.Command("/proc/self/exe")
 	cmd.Args = []string{syncerName}
-	cmd.Dir = "/"
+	cmd.Dir, cmd.Env = "/", environ.ForChild(os.Environ())
 	cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00"))
 	said, err := cmd.Output()
 	if err != nil && len(said) > 0 {
@@ -31,19 +34,21 @@ func syncElsewhere(paths []string) error {
 }
 
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != syncerName || os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid() {
-		return
+	if helper.Is(syncerName, 0) {
+		helper.Run(syncListed)
 	}
+}
+
+func syncListed() (status int) {
 	list, err := io.ReadAll(os.Stdin)
 	for path := range strings.SplitSeq(string(list), "\x00") {
 		err = errors.Join(err, syncFile(path))
 	}
-	// os.Exit would run the exit hooks of the main program, which never started.
 	if err != nil {
 		fmt.Println(err)
-		syscall.Exit(1)
+		return 1
 	}
-	syscall.Exit(0)
+	return 0
 }
 
 // syncFile passes over a file that has been deleted or replaced.

@@ -13,6 +13,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 )
 
 const (
@@ -95,17 +96,19 @@ func runChild(ctx context.Context, env []string) (said answer, err error) {
 }
 
 func init() {
-	if len(os.Args) != 1 || os.Args[0] != childName || os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid() {
-		return
+	if helper.Is(childName, 0) {
+		helper.Run(answerParent)
 	}
+}
+
+func answerParent() (status int) {
 	syscall.CloseOnExec(answerFD)
 	// The parent may die, and then cannot keep the time.
 	time.AfterFunc(childWait+time.Second, func() { _ = syscall.Kill(-os.Getpid(), syscall.SIGKILL) })
 	// Only relative paths need the directory, which the caller may have deleted.
 	_ = os.Chdir(os.Getenv("PWD"))
 	_ = json.NewEncoder(os.NewFile(answerFD, "answer")).Encode(answerOf(resolve(context.Background()))) // The parent reports a lack of it.
-	// os.Exit would run the exit hooks of the main program, which never started.
-	syscall.Exit(0)
+	return 0
 }
 
 func answerOf(found settings, err error) answer {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/snapfs-go/snapfs/internal/sys/helper"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -32,21 +33,22 @@ func Is(pid int) bool {
 	return strings.HasPrefix(string(args), name+"\x00")
 }
 
-// Capabilities, Landlock and the parent-death signal belong to a thread. The
-// keeper relies on the runtime's running init on the main one.
+// Capabilities, Landlock and the parent-death signal belong to a thread.
+// helper.Run keeps the job on the main one.
 func init() {
-	if len(os.Args) != 2 || os.Args[0] != name || os.Getuid() != os.Geteuid() || os.Getgid() != os.Getegid() {
+	if !helper.Is(name, 1) {
 		return
 	}
 	fd, err := strconv.Atoi(os.Args[1])
 	if err != nil {
 		return
 	}
-	syscall.CloseOnExec(fd)
-	conn := NewConn(fd)
-	conn.send(serve(conn))
-	// os.Exit would run the exit hooks of the main program, which never started.
-	syscall.Exit(0)
+	helper.Run(func() int {
+		syscall.CloseOnExec(fd)
+		conn := NewConn(fd)
+		conn.send(serve(conn))
+		return 0
+	})
 }
 
 // forbiddenError is a set-up step that the system does not allow.
