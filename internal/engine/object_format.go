@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -31,7 +32,9 @@ func (s *sandbox) usesSHA256(ctx context.Context) (bool, error) {
 		gitDir := filepath.Join(dir, ".git")
 		if _, err := os.Lstat(gitDir); err == nil {
 			// Where git cannot read the repository, no patch applies to it in either format.
-			format, _ := exec.CommandContext(ctx, "git", "--git-dir", gitDir, "rev-parse", "--show-object-format").Output()
+			git := exec.CommandContext(ctx, "git", "--git-dir", gitDir, "rev-parse", "--show-object-format")
+			git.Env = environ.ForChild(git.Environ())
+			format, _ := git.Output()
 			return string(format) == "sha256\n", nil
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/fuseconn"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -112,6 +113,7 @@ func start(spec strategy.DirSpec) (*exec.Cmd, error) {
 	}
 	cmd := exec.Command(program, "-f", "-o", options, spec.Path)
 	cmd.Dir, cmd.Stderr, cmd.ExtraFiles = spec.Private, log, []*os.File{lock}
+	cmd.Env = environ.ForChild(cmd.Environ())
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -18,6 +18,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/agent/hooklog"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/sys/abspath"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -208,6 +209,7 @@ func Untracked(ctx context.Context, file string) bool {
 	defer cancel()
 	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "ls-files", "--others", "--exclude-standard", "--", filepath.Base(file))
 	git.Dir = filepath.Dir(file)
+	git.Env = environ.ForChild(git.Environ())
 	listed, _ := git.Output() // without git or a repository, nothing is listed
 	return len(listed) > 0
 }

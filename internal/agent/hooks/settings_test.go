@@ -124,3 +124,7 @@ func TestSettingsKeepTheirOwner(t *testing.T) {
 		t.Errorf("it belongs to %d:%d (%v)", st.Uid, st.Gid, err)
 	}
 }
+
+func TestGitDoesNotInheritThePassphrase(t *testing.T) {
+	testenv.WithholdsPassphrase(t, "git", func() { Untracked(t.Context(), filepath.Join(t.TempDir(), "settings.json")) })
+}

@@ -118,3 +118,7 @@ func FuzzMatch(f *testing.F) {
 		}
 	})
 }
+
+func TestGitDoesNotInheritThePassphrase(t *testing.T) {
+	testenv.WithholdsPassphrase(t, "git", func() { OfUser(t.Context()) })
+}

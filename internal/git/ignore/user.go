@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // OfUser returns the rules that git applies in all of the user's repositories. As in
@@ -14,7 +16,7 @@ import (
 func OfUser(ctx context.Context) Rules {
 	cmd := exec.CommandContext(ctx, "git", "config", "--path", "--get", "core.excludesFile")
 	// No repository's own setting may count, whatever the working directory is.
-	cmd.Dir, cmd.Env = "/", append(os.Environ(), "GIT_DIR="+os.DevNull)
+	cmd.Dir, cmd.Env = "/", append(environ.ForChild(os.Environ()), "GIT_DIR="+os.DevNull)
 	out, err := cmd.Output()
 	path := strings.TrimSuffix(string(out), "\n")
 	if err != nil {

@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // grace is how long a process gets to end by itself.
@@ -34,6 +36,7 @@ type process struct {
 
 func spawn(cmd *exec.Cmd) (*process, error) {
 	p := &process{cmd: cmd, exited: make(chan struct{}), guard: exec.Command("/bin/sh", "-c", guardScript)}
+	p.guard.Env = environ.ForChild(os.Environ())
 	guardIn, lifeline, err1 := os.Pipe()
 	theirIn, stdin, err2 := os.Pipe()
 	stdout, theirOut, err3 := os.Pipe()

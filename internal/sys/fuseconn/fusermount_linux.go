@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/snapfs-go/snapfs/internal/sys/apparmor"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 func findFusermount() (string, error) {
@@ -29,9 +30,9 @@ func fusermount(socket *os.File, args ...string) error {
 		return err
 	}
 	cmd := exec.Command(path, args...)
-	cmd.Dir = "/"
+	cmd.Dir, cmd.Env = "/", environ.ForChild(os.Environ())
 	if socket != nil {
-		cmd.Env, cmd.ExtraFiles = append(os.Environ(), "_FUSE_COMMFD=3"), []*os.File{socket}
+		cmd.Env, cmd.ExtraFiles = append(cmd.Env, "_FUSE_COMMFD=3"), []*os.File{socket}
 	}
 	if out, err := cmd.CombinedOutput(); err != nil {
 		return fmt.Errorf("%s (%w)", strings.TrimSpace(string(out)), err)
