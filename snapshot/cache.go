@@ -46,6 +46,12 @@ func (c *cache) put(h cas.Hash, value any, cost int) {
 	c.insert(h, cached{value, cost + overhead})
 }
 
+func (c *cache) drop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.old, c.young, c.used = nil, map[cas.Hash]cached{}, 0
+}
+
 func (c *cache) insert(h cas.Hash, item cached) {
 	if c.used += item.cost; c.used > c.half {
 		c.old, c.young, c.used = c.young, map[cas.Hash]cached{}, item.cost

@@ -43,6 +43,9 @@ func (s *Store) Via(objects Objects) *Store {
 // Objects returns where s keeps its trees.
 func (s *Store) Objects() Objects { return s.objects }
 
+// DropCache gives up the memory of the objects that s has decoded. They are read again when needed.
+func (s *Store) DropCache() { s.cache.drop() }
+
 // load returns the decoded form of an object, from the cache if it is there.
 // decode also gives the memory that its result takes.
 func load[T any](s *Store, what string, h cas.Hash, decode func([]byte) (T, int, bool)) (T, error) {

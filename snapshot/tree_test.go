@@ -141,6 +141,20 @@ func TestXattrs(t *testing.T) {
 	}
 }
 
+func TestDroppedCacheIsReadAgain(t *testing.T) {
+	f := newFixture(t)
+	root := f.edit(Entry{Type: TypeDir}, map[string]Entry{"a": f.file([]byte("a"))})
+	trees := f.cold()
+	for i, want := range []int64{1, 1, 2} {
+		if i == 2 {
+			trees.DropCache()
+		}
+		if entries, err := trees.List(root); err != nil || len(entries) != 1 || f.objects.gets.Load() != want {
+			t.Errorf("listing %d: %v, %v, after %d reads", i, entries, err, f.objects.gets.Load())
+		}
+	}
+}
+
 func TestCacheKeepsWhatIsUsed(t *testing.T) {
 	c := newCache(4000)
 	c.put(cas.Hash{}, "used", 100)

@@ -122,6 +122,9 @@ func (e *Engine) Idle() bool {
 		!slices.ContainsFunc(e.sandboxes.withTrials(), (*sandbox).needsOwner)
 }
 
+// DropCache gives up the memory of what can be read from the store again.
+func (e *Engine) DropCache() { e.trees.DropCache() }
+
 // Watches says how each real directory that was read lately is watched.
 func (e *Engine) Watches() []api.Watch { return e.dirs.Watches.Describe() }
 

@@ -17,11 +17,13 @@ const (
 // allocation rather than calls, since most work arrives through the mounts.
 type trimmer struct{ atLastLook, atLastTrim uint64 }
 
-func (t *trimmer) trimIfQuiet() {
+// trimIfQuiet calls dropCache before a trim, since a walk of a large tree leaves the cache full.
+func (t *trimmer) trimIfQuiet(dropCache func()) {
 	sample := []metrics.Sample{{Name: "/gc/heap/allocs:bytes"}}
 	metrics.Read(sample)
 	allocated := sample[0].Value.Uint64()
 	if allocated-t.atLastLook < quietBytes && allocated-t.atLastTrim > worthTrimming {
+		dropCache()
 		// Pools give up their buffers only at the second collection.
 		runtime.GC()
 		debug.FreeOSMemory()

@@ -100,6 +100,6 @@ func await(s *server.Server, e *engine.Engine, idle time.Duration, signals <-cha
 			// Nobody could stop this daemon, or start another.
 			return "the socket is gone"
 		}
-		memory.trimIfQuiet()
+		memory.trimIfQuiet(e.DropCache)
 	}
 }
