@@ -47,13 +47,17 @@ func (c *codec) encode(h Hash, data []byte, compress bool) record {
 // bytes that marks what is compressed or encrypted already. It costs a twentieth
 // of the attempt that it saves.
 func looksRandom(data []byte) bool {
-	const samples, smallest = 1024, 32 << 10
-	if len(data) < smallest {
-		return false
-	}
-	var seen [256]uint16
 	// An odd stride does not keep meeting one field of a table.
-	pairs, stride := 0, (len(data)/samples-1)|1
+	return len(data) >= smallestSampled && isEvenlySpread(data, (len(data)/samples-1)|1)
+}
+
+// An object of at least smallestSampled bytes is judged by so many of them.
+const samples, smallestSampled = 1024, 32 << 10
+
+// isEvenlySpread judges the samples that lie a stride apart from the start of data.
+func isEvenlySpread(data []byte, stride int) bool {
+	var seen [256]uint16
+	pairs := 0
 	for i := range samples {
 		b := data[i*stride]
 		pairs += int(seen[b])

@@ -232,7 +232,22 @@ func (c *Compactor) mayShrink(st step) bool {
 		return false
 	}
 	k := headerFields(b[:]).kind
-	return k == kindRaw || k == kindZstd && c.thorough
+	return k == kindRaw && !endsLookRandom(st.at) || k == kindZstd && c.thorough
+}
+
+// endsLookRandom judges a raw record by its two ends, so that a large file which
+// cannot be compressed is not read and hashed in full.
+func endsLookRandom(at place) bool {
+	if at.size < headerSize+smallestSampled {
+		return false
+	}
+	var b [samples]byte
+	for _, off := range []int64{int64(at.off) + headerSize, at.end() - samples} {
+		if _, err := at.pack.file.ReadAt(b[:], off); err != nil || !isEvenlySpread(b[:], 1) {
+			return false
+		}
+	}
+	return true
 }
 
 // storeDelta reports whether it stored older as a delta.

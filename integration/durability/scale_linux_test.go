@@ -3,6 +3,7 @@ package durability
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -79,7 +80,9 @@ func (j *trial) evict(dir string) {
 			return err
 		}
 		f, err := os.Open(path)
-		if err != nil {
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil // A collection has merged that pack.
+		} else if err != nil {
 			return err
 		}
 		defer f.Close()
@@ -147,6 +150,7 @@ func bigFile(j *trial) {
 		j.t.Errorf("the daemon took %d MiB", peak)
 	}
 	j.measureSh("edit, checkpoint, restore", `echo x | dd of=m/big bs=1 seek=9999 conv=notrunc; snapfs checkpoint; snapfs restore 1`)
+	j.evict(j.Store + "/packs")
 	j.measure("read, cold", func() {
 		f, err := os.Open(j.Mount + "/big")
 		disktest.Must(j.t, err)
@@ -158,6 +162,8 @@ func bigFile(j *trial) {
 			}
 		}
 	})
+	// The collector samples each block, and only the smaller file would still be in memory.
+	j.evict(j.Store + "/packs")
 }
 
 func manyCheckpoints(j *trial) {

@@ -1,0 +1,64 @@
+package cas_test
+
+import (
+	"bytes"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/snapfs-go/snapfs/cas"
+	"github.com/snapfs-go/snapfs/internal/sys/vfs"
+)
+
+// meteredDisk counts the bytes that are read from the files that it opens.
+type meteredDisk struct {
+	vfs.OS
+	read atomic.Int64
+}
+
+type meteredFile struct {
+	vfs.File
+	disk *meteredDisk
+}
+
+func (d *meteredDisk) Open(name string) (vfs.File, error) {
+	f, err := d.OS.Open(name)
+	return meteredFile{f, d}, err
+}
+
+func (f meteredFile) ReadAt(b []byte, off int64) (int, error) {
+	f.disk.read.Add(int64(len(b)))
+	return f.File.ReadAt(b, off)
+}
+
+func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
+	const block, blocks = 64 << 10, 100
+	disk := &meteredDisk{}
+	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
+	defer s.Close()
+	store := func(name string, objects ...[]byte) {
+		for _, data := range objects {
+			must(s.PutRaw(data))
+		}
+		check(save(s, name, objects...))
+		disk.read.Store(0)
+		must(s.Tidy(t.Context(), histories(s)))
+	}
+
+	var random [][]byte
+	for i := range blocks {
+		random = append(random, noise(i, block))
+	}
+	store("random", random...)
+	if read := disk.read.Load(); read == 0 || read > blocks*block/10 {
+		t.Errorf("%d bytes of %d were read", read, blocks*block)
+	}
+
+	// One end that does not look random is reason enough to try.
+	before, text := s.Size(), bytes.Repeat([]byte("snapfs "), 9000)
+	store("mixed", slices.Concat(noise(-1, 2<<10), text), slices.Concat(text, noise(-2, 2<<10)))
+	if grown := s.Size() - before; grown > block/4 {
+		t.Errorf("two mostly plain blocks take %d bytes", grown)
+	}
+	wantWhole(t, s)
+}
