@@ -39,7 +39,7 @@ func (e *Engine) Log(ctx context.Context, req api.LogRequest) ([]api.Checkpoint,
 				continue
 			}
 			entry := s.history.Describe(c)
-			if req.Summaries || s.history.ChangedGit(c) {
+			if req.Summaries || s.history.ChangedGit(ctx, c) {
 				entry.Summary = s.history.Summary(ctx, c)
 			}
 			if turn := c.Turn(); turn != nil && req.Summaries {
@@ -136,7 +136,7 @@ func (e *Engine) Show(ctx context.Context, req api.ShowRequest) (api.Shown, erro
 		}
 		diff, err := s.diff(ctx, api.DiffRequest{Target: req.Target, Listing: req.Listing, Of: strconv.Itoa(c.Number)})
 		shown := api.Shown{Checkpoint: s.history.Describe(c), Diff: diff}
-		if err == nil && !req.Fold && s.history.ChangedGit(c) {
+		if err == nil && !req.Fold && s.history.ChangedGit(ctx, c) {
 			shown.Summary = s.history.Summary(ctx, c)
 		}
 		return shown, err

@@ -144,16 +144,16 @@ func (m *creation) fromImage(ctx context.Context) error {
 	if err := in.engine.Remove(ctx, plain.Name, plain); err != nil {
 		return err
 	}
+	var bindErr error
 	if rec.Path() != "" && m.canBind(img.User) {
 		bound := plain
 		in.Workspace = m.workspacePath()
 		bound.Bind(rec.Path(), in.Workspace)
-		if in.c, err = in.engine.Create(ctx, rec.Trees, bound); err == nil {
-			if m.seesWorkspace(ctx) {
+		if in.c, bindErr = in.engine.Create(ctx, rec.Trees, bound); bindErr == nil {
+			if bindErr = m.checkBind(ctx); bindErr == nil {
 				in.Bound = rec.State().Path
 				return nil
 			}
-			// The engine has a filesystem of its own, as in a virtual machine.
 			if err := in.engine.Remove(ctx, in.c.ID(), in.c.Settings); err != nil {
 				return err
 			}
@@ -161,6 +161,9 @@ func (m *creation) fromImage(ctx context.Context) error {
 	}
 	if in.c, err = in.engine.Create(ctx, rec.Trees, plain); err != nil {
 		return err
+	}
+	if bindErr != nil {
+		notify.Notef(ctx, "the sandbox is copied into the container, since binding it failed: %v", bindErr)
 	}
 	return m.placeCopy(ctx)
 }
@@ -212,19 +215,22 @@ func (m *creation) canBind(user string) bool {
 	return st.AllowOther || weAreRoot && (name == "" || name == "0" || name == "root")
 }
 
-// seesWorkspace tests the bind by looking in the container for one of the workspace's files.
-func (m *creation) seesWorkspace(ctx context.Context) bool {
+// checkBind tests the bind by looking in the container for one of the workspace's files.
+func (m *creation) checkBind(ctx context.Context) error {
 	tree, err := m.s.ws.Present(ctx)
 	if err != nil {
-		return false
+		return err
 	}
 	entries, err := m.s.rec.Trees.List(tree)
 	i := slices.IndexFunc(entries, func(e snapshot.Entry) bool { return e.Type == snapshot.TypeFile || e.IsDir() })
 	if err != nil || i < 0 {
-		return err == nil
+		return err
 	}
-	_, there, _ := m.in.c.Resolve(ctx, m.in.Workspace+"/"+entries[i].Name)
-	return there
+	_, there, err := m.in.c.Resolve(ctx, m.in.Workspace+"/"+entries[i].Name)
+	if err == nil && !there {
+		return errors.New("the engine has a filesystem of its own, as in a virtual machine")
+	}
+	return err
 }
 
 // placeCopy chooses a path for the copy of the workspace that holds nothing yet and lies in no mount.

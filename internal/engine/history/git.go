@@ -1,10 +1,13 @@
 package history
 
 import (
+	"cmp"
+	"context"
 	"strings"
 
 	"github.com/snapfs-go/snapfs/internal/git/gitevent"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -24,14 +27,18 @@ func (h *History) gitEvents(before, after snapshot.Entry, fold string, effort gi
 	return events
 }
 
-// ChangedGit reports whether c changed the git directory at the root. Where the
-// history is damaged it reports that c did not.
-func (h *History) ChangedGit(c *snapshot.Checkpoint) bool {
-	before, after, err := h.Span(c)
-	if err != nil || before.Content == after.Content {
+// ChangedGit reports whether c changed the git directory at the root. If it cannot
+// tell, it says so in a note and reports that c did not.
+func (h *History) ChangedGit(ctx context.Context, c *snapshot.Checkpoint) bool {
+	before, after, spanErr := h.Span(c)
+	if spanErr == nil && before.Content == after.Content {
 		return false
 	}
 	old, oldErr := h.rec.Trees.Lookup(before, ".git")
 	now, nowErr := h.rec.Trees.Lookup(after, ".git")
-	return oldErr == nil && nowErr == nil && old.Content != now.Content
+	if err := cmp.Or(spanErr, oldErr, nowErr); err != nil {
+		notify.Notef(ctx, "cannot tell whether checkpoint %d changed git's state: %v", c.Number, err)
+		return false
+	}
+	return old.Content != now.Content
 }
