@@ -113,16 +113,6 @@ func explainClash(err error) error {
 	return conflict
 }
 
-// CheckedOutElsewhere maps the branches that the other worktrees of the source's
-// repository had checked out at the last import to their folders. It is empty for a
-// sandbox without git directories of its own, whose imports show those worktrees.
-func (l *Locked) CheckedOutElsewhere() map[string]string {
-	if l == nil || l.git == nil {
-		return nil
-	}
-	return l.git.view.CheckedOut()
-}
-
 // CutPointers lists the files that the last import left out, because they lead to
 // a repository of which the sandbox has no copy.
 func (l *Locked) CutPointers() []string {

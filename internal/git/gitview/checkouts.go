@@ -192,17 +192,3 @@ func findAll(trees *snapshot.Store, tree snapshot.Entry, paths ...string) (found
 	}
 	return found, nil
 }
-
-// CheckedOut maps each branch that another worktree of the source's repository has
-// checked out to that worktree's folder.
-func (v *View) CheckedOut() map[string]string {
-	folders := map[string]string{}
-	for _, c := range v.checkouts {
-		for _, branch := range c.branches {
-			if c.repository == ".git" {
-				folders[branch] = c.folder
-			}
-		}
-	}
-	return folders
-}
