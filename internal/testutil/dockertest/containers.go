@@ -15,14 +15,14 @@ import (
 )
 
 // Run starts a container as a user would, and returns its name. By default it
-// sleeps in the image Busybox.
+// sleeps in the image Busybox, without a network.
 func (e *Engine) Run(tb testing.TB, config container.Config, host container.HostConfig) string {
 	tb.Helper()
 	config.Image = cmp.Or(config.Image, Busybox)
 	if config.Cmd == nil {
 		config.Cmd = []string{"sleep", "3600"}
 	}
-	host.NetworkMode = "none"
+	host.NetworkMode = cmp.Or(host.NetworkMode, "none")
 	name := "user-" + strings.ToLower(rand.Text()[:8])
 	_, err := e.API.ContainerCreate(tb.Context(), &config, &host, nil, nil, name)
 	disktest.Must(tb, err)
