@@ -41,6 +41,20 @@ func wantEmpty(t *testing.T, w *clitest.World) {
 	}
 }
 
+// measured runs rows, and checks that each key has a figure and that nothing is left.
+func measured(t *testing.T, w *clitest.World, opts Options, keys ...Key) *Report {
+	t.Helper()
+	found, err := Run(t.Context(), opts)
+	must(t, err)
+	wantEmpty(t, w)
+	for _, key := range keys {
+		if result := found.find(key); result == nil || result.P50 <= 0 {
+			t.Errorf("no figure for %v; skipped: %v", key, found.Skipped)
+		}
+	}
+	return found
+}
+
 func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 	clitest.EachUser(t, func(t *testing.T) {
 		testenv.FUSE(t)
@@ -50,16 +64,9 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		w.Sh(`cd "$P"; ln -s nowhere link; echo 'file10*' >.gitignore; echo 'gitdir: /nowhere' >.git; mkfifo pipe; cp -a "$P" "$WORK/before"`)
 		opts := tiny(w, "history", "linked", "million", "mount", "memory", "large", "read", "write", "hook", "watch", "container", "blame")
 		opts.Project = w.Source
-		found, err := Run(t.Context(), opts)
-		must(t, err)
-		wantEmpty(t, w)
+		found := measured(t, w, opts, []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workUnder + "none", bySnapfs, Whole}, {workCommitOfTen, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}}...)
 		must(t, disktest.Compare(filepath.Join(w.Root, "before"), w.Source, disktest.Times))
 
-		for _, key := range []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workUnder + "none", bySnapfs, Whole}, {workCommitOfTen, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}} {
-			if result := found.find(key); result == nil || result.P50 <= 0 {
-				t.Errorf("no figure for %v", key)
-			}
-		}
 		for _, peer := range []string{byBtrfs, byRestic} {
 			skipped := slices.ContainsFunc(found.Skipped, func(s Skipped) bool { return s.What == peer && s.Reason != "" })
 			if measured := found.find(Key{workCheckpoint, peer, Whole}) != nil; measured == skipped {

@@ -14,14 +14,9 @@ func TestLongHistoriesAreMeasured(t *testing.T) {
 	w.Sh(`cd "$P"; git init -q; for n in 1 2 3; do seq "${n}00" >f; git add f; git commit -qm "$n"; done`)
 	opts := tiny(w, "replay", "insertions", "packed")
 	opts.Repository, opts.Effort.Commits = w.Source, 2
-	found, err := Run(t.Context(), opts)
-	must(t, err)
-	wantEmpty(t, w)
+	keys := []Key{{workPacked, bySnapfs, Whole}}
 	for _, work := range []string{workReplay, workInsertions} {
-		for _, key := range []Key{{work + afterGC, byGitPack, Whole}, {work + readBack, byNewest, Whole}, {workPacked, bySnapfs, Whole}} {
-			if result := found.find(key); result == nil || result.P50 <= 0 {
-				t.Errorf("no figure for %v", key)
-			}
-		}
+		keys = append(keys, Key{work + afterGC, byGitPack, Whole}, Key{work + readBack, byNewest, Whole})
 	}
+	measured(t, w, opts, keys...)
 }
