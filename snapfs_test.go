@@ -274,3 +274,21 @@ func TestOpenRefusesTheStoreOfItsRun(t *testing.T) {
 		t.Errorf("got %q, want a refusal", &out)
 	}
 }
+
+func TestCheckNamesWhatIsDamaged(t *testing.T) {
+	dir, source := t.TempDir(), t.TempDir()
+	const content = "a text that is stored as it is"
+	disktest.Write(t, source, "precious="+content, "config.toml=")
+	store := must(snapfs.Open(dir, snapfs.Options{Config: filepath.Join(source, "config.toml")}))
+	defer store.Close()
+	must(store.CreateSandbox(t.Context(), "box", source, strategy.None, snapfs.CreateOptions{}))
+	disktest.Must(t, store.Check(t.Context(), true))
+
+	pack := must(filepath.Glob(dir + "/packs/*.pack"))[0]
+	file := must(os.OpenFile(pack, os.O_WRONLY, 0))
+	defer file.Close()
+	must(file.WriteAt([]byte("?"), int64(bytes.Index(must(os.ReadFile(pack)), []byte(content)))))
+	if err := store.Check(t.Context(), true); !errors.Is(err, snapfs.ErrDamaged) || !strings.Contains(err.Error(), "precious") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -15,6 +15,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/dockertest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
+	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
 
 // The helper knows the password from its user's variables alone.
@@ -118,6 +119,40 @@ func TestLoginsThatNeedNoRegistry(t *testing.T) {
 		login, err := logins{user.Get, user, c.podman}.find(t.Context(), image)
 		if got := login.Username + " " + login.Password + " " + login.IdentityToken; err != nil || got != c.want {
 			t.Errorf("%s with %s: got %q, %v", c.image, c.file, got, err)
+		}
+	}
+}
+
+func TestOddLoginsAreNamedOrPassedOver(t *testing.T) {
+	t.Parallel()
+	const dockers, helped = ".docker/config.json=", `.docker/config.json={"credsStore":"test"}`
+	for _, c := range []struct {
+		files, variables []string
+		podman           bool
+		// want is part of the login, the error or the warning.
+		want string
+	}{
+		{files: []string{dockers + `{"auths":{"HOST":RIGHT}}`}, variables: []string{"DOCKER_AUTH_CONFIG={"}, want: "me/pw/ <nil> warning: DOCKER_AUTH_CONFIG"},
+		{files: []string{dockers + `{"auths":`}, want: "config.json"},
+		{files: []string{"run/containers/auth.json=["}, podman: true, want: "auth.json"},
+		{files: []string{dockers + `{"auths":{"HOST":{"auth":"?"}}}`}, want: "log in again"},
+		{files: []string{dockers + `{"auths":{"HOST":{}}}`}, want: "// <nil> ."},
+		{files: []string{dockers + `{"credsStore":"absent"}`}, want: "not on PATH"},
+		{files: []string{helped}, variables: []string{"SERVER=other.test"}, want: "// <nil> ."},
+		{files: []string{helped}, variables: []string{`PASSWORD="`}, want: "its answer is malformed"},
+		{files: []string{helped}, variables: []string{`PASSWORD=t", "Username": "<token>`}, want: "//t <nil> ."},
+		{files: []string{`run/containers/auth.json={"credHelpers":{"HOST":"test"}}`}, variables: []string{"PASSWORD=pw"}, podman: true, want: "me/pw/"},
+		{files: []string{`run/containers/auth.json={"auths":{"HOST":WRONG}}`, `own/config.json={"auths":{"HOST":RIGHT}}`},
+			variables: []string{"DOCKER_CONFIG=~/own"}, podman: true, want: "me/pw/"},
+	} {
+		var notes string
+		ctx := notify.To(t.Context(), notify.Listener{Note: func(text string) { notes += text }})
+		user := userWith(t, "a.test", c.files, c.variables)
+		image, err := reference.ParseNormalizedNamed("a.test/x")
+		disktest.Must(t, err)
+		login, err := logins{user.Get, user, c.podman}.find(ctx, image)
+		if got := fmt.Sprintf("%s/%s/%s %v %s.", login.Username, login.Password, login.IdentityToken, err, notes); !strings.Contains(got, c.want) {
+			t.Errorf("%q with %q: got %q, want %q", c.files, c.variables, got, c.want)
 		}
 	}
 }

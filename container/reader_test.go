@@ -3,6 +3,7 @@ package container
 import (
 	"archive/tar"
 	"bytes"
+	"errors"
 	"fmt"
 	"os/exec"
 	"reflect"
@@ -91,6 +92,30 @@ func TestParseOverlay(t *testing.T) {
 	} {
 		if got := parseOverlay(options); !reflect.DeepEqual(got, want) {
 			t.Errorf("%s: got %q", options, got)
+		}
+	}
+}
+
+// Under containerd's image store, the engine's answer does not name the directories.
+func TestLayersAreFoundInTheTableOfMounts(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, docker, false)
+	c := w.start(dockertest.Busybox)
+	named, err := c.findOverlay(w.ctx)
+	w.must(err)
+	w.driver = "overlayfs"
+	found, err := c.findOverlay(w.ctx)
+	if err != nil || found.Upper != named.Upper || len(found.Lower) != len(named.Lower) {
+		t.Errorf("found %+v, %v; the engine names %+v", found, err, named)
+	}
+
+	// Docker's own drivers mount a stopped container under another name.
+	w.must(w.api.ContainerStop(w.ctx, c.ID(), container.StopOptions{Timeout: new(0)}))
+	w.must(c.Refresh(w.ctx))
+	for _, driver := range []string{"overlayfs", "zfs"} {
+		w.driver = driver
+		if found, err := c.findOverlay(w.ctx); !errors.Is(err, errNoDirectory) {
+			t.Errorf("a stopped container under %s: %+v, %v", driver, found, err)
 		}
 	}
 }

@@ -157,7 +157,7 @@ func (c *Catalog) Pick(ctx context.Context, set *record.Setup, user settings.Use
 	k := c.kindOf(record.Setup{Strategy: set.Strategy})
 	if err := k.check(); err != nil {
 		return api.Errorf(api.ErrUnavailable, "the strategy %s does not work here: %w\n"+
-			"Or choose another with --strategy; these work here: %s.", k.name, err, strings.Join(c.usable(user), ", "))
+			"Or choose another, with the setting [sandbox] strategy or mount's --strategy; these work here: %s.", k.name, err, strings.Join(c.usable(user), ", "))
 	}
 	if k.builtIn || k.driver != nil || strategy.Registered()[set.Strategy] != nil {
 		return nil
