@@ -31,7 +31,7 @@ Nothing done in the sandbox reaches SOURCE until "snapfs commit".
 SOURCE may also be container:NAME, to keep the history of a container alone.
 
 With -s NAME and no SOURCE, bring that sandbox back as it was left.`,
-		Example: `  cd "$(snapfs mount ~/shop)"
+		Example: `  sandbox=$(snapfs mount ~/shop) && cd "$sandbox"
   snapfs mount ~/shop /tmp/try --name try --exclude '*.log'
   snapfs mount -s try`,
 		Args: arguments(0, 2),

@@ -21,7 +21,7 @@ func pullCommand(c *cli) *cobra.Command {
 and print its path. If it is here already, bring it up to date in place.
 
 It can be committed only once --source has named a directory of this machine.`,
-		Example: `  cd "$(snapfs pull s3://team-sandboxes/shop try)"
+		Example: `  sandbox=$(snapfs pull s3://team-sandboxes/shop try) && cd "$sandbox"
   snapfs pull s3://team-sandboxes/shop try --source ~/shop
   snapfs pull /mnt/shared/sandboxes prepared --name job-17`,
 		Args: arguments(2, 3),
