@@ -43,30 +43,6 @@ func (c *codec) encode(h Hash, data []byte, compress bool) record {
 	return newRecord(kindRaw, uint32(len(data)), h, data)
 }
 
-// looksRandom reports whether a sample of a large object has the even spread of
-// bytes that marks what is compressed or encrypted already. It costs a twentieth
-// of the attempt that it saves.
-func looksRandom(data []byte) bool {
-	// An odd stride does not keep meeting one field of a table.
-	return len(data) >= smallestSampled && isEvenlySpread(data, (len(data)/samples-1)|1)
-}
-
-// An object of at least smallestSampled bytes is judged by so many of them.
-const samples, smallestSampled = 1024, 32 << 10
-
-// isEvenlySpread judges the samples that lie a stride apart from the start of data.
-func isEvenlySpread(data []byte, stride int) bool {
-	var seen [256]uint16
-	pairs := 0
-	for i := range samples {
-		b := data[i*stride]
-		pairs += int(seen[b])
-		seen[b]++
-	}
-	// Random bytes give 2,046 equal pairs, give or take 45.
-	return pairs < 2250
-}
-
 // decode appends an object's plain bytes to dst, if they match its name.
 func (c *codec) decode(dst []byte, r record) ([]byte, bool) {
 	out, ok := c.expand(dst, r)

@@ -48,6 +48,7 @@ type Compactor struct {
 	// recent holds plain bytes, since each version is soon the base of the next.
 	recent      map[Hash][]byte
 	recentBytes int
+	random      randomRun
 	// added counts the bytes that were appended, and room is its limit.
 	added, room int64
 }
@@ -227,27 +228,15 @@ func (c *Compactor) mayShrink(st step) bool {
 	if !c.isNew(st) || st.at.size < headerSize+minCompress || !c.thorough && st.at.size < smallestForTidy {
 		return false
 	}
+	if c.random.passesOver(st.at) {
+		return false
+	}
 	var b [headerSize]byte
 	if _, err := st.at.pack.file.ReadAt(b[:], int64(st.at.off)); err != nil {
 		return false
 	}
 	k := headerFields(b[:]).kind
-	return k == kindRaw && !endsLookRandom(st.at) || k == kindZstd && c.thorough
-}
-
-// endsLookRandom judges a raw record by its two ends, so that a large file which
-// cannot be compressed is not read and hashed in full.
-func endsLookRandom(at place) bool {
-	if at.size < headerSize+smallestSampled {
-		return false
-	}
-	var b [samples]byte
-	for _, off := range []int64{int64(at.off) + headerSize, at.end() - samples} {
-		if _, err := at.pack.file.ReadAt(b[:], off); err != nil || !isEvenlySpread(b[:], 1) {
-			return false
-		}
-	}
-	return true
+	return k == kindRaw && !c.random.looksRandom(st.at) || k == kindZstd && c.thorough
 }
 
 // storeDelta reports whether it stored older as a delta.

@@ -10,10 +10,10 @@ import (
 	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
-// meteredDisk counts the bytes that are read from the files that it opens.
+// meteredDisk counts the reads of the files that it opens, and their bytes.
 type meteredDisk struct {
 	vfs.OS
-	read atomic.Int64
+	reads, read atomic.Int64
 }
 
 type meteredFile struct {
@@ -27,6 +27,7 @@ func (d *meteredDisk) Open(name string) (vfs.File, error) {
 }
 
 func (f meteredFile) ReadAt(b []byte, off int64) (int, error) {
+	f.disk.reads.Add(1)
 	f.disk.read.Add(int64(len(b)))
 	return f.File.ReadAt(b, off)
 }
@@ -61,4 +62,55 @@ func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 		t.Errorf("two mostly plain blocks take %d bytes", grown)
 	}
 	wantWhole(t, s)
+}
+
+// Each look at a cold pack waits for the disk, however few bytes it takes.
+func TestCompactionSkimsALongRunOfRandomBlocks(t *testing.T) {
+	const block, random, plain = 32 << 10, 1200, 200
+	disk := &meteredDisk{}
+	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
+	defer s.Close()
+	// tidy names the blocks in the order of a file that holds them all.
+	var file []cas.Hash
+	tidy := func() {
+		roots := cas.Roots{
+			Ref: func(m *cas.Marks, _ string, _ cas.Hash) error {
+				for _, h := range file {
+					m.Add(h)
+				}
+				return nil
+			},
+			Compact: func(c *cas.Compactor) error {
+				for _, h := range file {
+					check(c.Whole(h))
+				}
+				return nil
+			},
+		}
+		check(s.SetRef("file", file[0]))
+		disk.reads.Store(0)
+		must(s.Tidy(t.Context(), roots))
+	}
+
+	for i := range random {
+		file = append(file, must(s.PutRaw(noise(i, block))))
+	}
+	tidy()
+	if reads := disk.reads.Load(); reads == 0 || reads > random/4 {
+		t.Errorf("%d blocks took %d reads", random, reads)
+	}
+
+	for i := range plain {
+		file = append(file, must(s.PutRaw(slices.Concat(noise(-i, 16), bytes.Repeat([]byte{'x'}, block-16)))))
+	}
+	tidy()
+	missed := 0
+	for _, h := range file[random:] {
+		if s.SizeOf(h) > block {
+			missed++
+		}
+	}
+	if missed >= 64 {
+		t.Errorf("%d plain blocks after the run stayed raw", missed)
+	}
 }
