@@ -37,9 +37,12 @@ type index struct {
 	length  int64
 	entries []entry
 	links   []link
-	// filter has a bit set for each entry, among about sixteen. Most lookups
-	// miss in most packs, and it spares them the search.
+	// The first bytes of a hash choose its bucket, which holds about four entries.
+	// filter has a word for each bucket, in which each of those sets up to four bits.
+	// Most lookups miss in most packs, and it spares them the search.
 	filter []uint64
+	// starts has the number of each bucket's first entry, and then the count of all.
+	starts []uint32
 }
 
 // newIndex indexes those of objects that lie within length.
@@ -56,10 +59,15 @@ func newIndex(length int64, objects map[Hash]span, links []link) *index {
 
 func sortedIndex(length int64, entries []entry, links []link) *index {
 	within := sort.Search(len(links), func(i int) bool { return int64(links[i].off) >= length })
-	x := &index{length, entries, links[:within:within], make([]uint64, len(entries)/4+1)}
+	buckets := len(entries)/4 + 1
+	x := &index{length, entries, links[:within:within], make([]uint64, buckets), make([]uint32, buckets+1)}
 	for i := range entries {
-		word, bit := x.filterBit(&entries[i].hash)
-		*word |= bit
+		bucket, bits := x.bucketOf(&entries[i].hash)
+		x.filter[bucket] |= bits
+		x.starts[bucket+1]++
+	}
+	for bucket := range buckets {
+		x.starts[bucket+1] += x.starts[bucket]
 	}
 	return x
 }
@@ -70,17 +78,22 @@ func (x *index) cut(length int64) *index {
 	return sortedIndex(length, entries, x.links)
 }
 
-func (x *index) filterBit(h *Hash) (*uint64, uint64) {
-	word := uint64(binary.BigEndian.Uint32(h[:])) * uint64(len(x.filter)) >> 32
-	return &x.filter[word], 1 << (h[4] % 64)
+// bucketOf keeps the order of hashes, so the entries of a bucket lie side by side.
+func (x *index) bucketOf(h *Hash) (bucket, bits uint64) {
+	bucket = uint64(binary.BigEndian.Uint32(h[:])) * uint64(len(x.filter)) >> 32
+	return bucket, 1<<(h[4]%64) | 1<<(h[5]%64) | 1<<(h[6]%64) | 1<<(h[7]%64)
 }
 
 // position returns the number of the entry for h.
 func (x *index) position(h *Hash) (int, bool) {
-	if word, bit := x.filterBit(h); *word&bit == 0 {
+	bucket, bits := x.bucketOf(h)
+	if x.filter[bucket]&bits != bits {
 		return 0, false
 	}
-	return sort.Find(len(x.entries), func(i int) int { return bytes.Compare(h[:], x.entries[i].hash[:]) })
+	start := int(x.starts[bucket])
+	entries := x.entries[start:x.starts[bucket+1]]
+	i, ok := sort.Find(len(entries), func(i int) int { return bytes.Compare(h[:], entries[i].hash[:]) })
+	return start + i, ok
 }
 
 func (x *index) find(h *Hash) (span, bool) {
