@@ -66,7 +66,7 @@ func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 
 // Each look at a cold pack waits for the disk, however few bytes it takes.
 func TestCompactionSkimsALongRunOfRandomBlocks(t *testing.T) {
-	const block, random, plain = 32 << 10, 1200, 200
+	const block, random, plain = 32 << 10, 1200, 300
 	disk := &meteredDisk{}
 	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
 	defer s.Close()
@@ -110,7 +110,7 @@ func TestCompactionSkimsALongRunOfRandomBlocks(t *testing.T) {
 			missed++
 		}
 	}
-	if missed >= 64 {
+	if missed > random/8 {
 		t.Errorf("%d plain blocks after the run stayed raw", missed)
 	}
 }

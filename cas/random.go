@@ -27,13 +27,14 @@ func isEvenlySpread(data []byte, stride int) bool {
 // A randomRun spares a compaction the reading of a large file that cannot be
 // compressed. It counts the raw records of one size that looked random in a row, and
 // the longer that run is, the more of the next ones it passes over unseen. Where
-// such a file turns plain, up to maxUnseen blocks therefore stay raw.
+// such a file turns plain, some blocks therefore stay raw: at most an eighth as many
+// as the run has, and at most maxUnseen.
 type randomRun struct {
 	size           uint32
 	length, unseen int
 }
 
-const maxUnseen = 63
+const maxUnseen = 255
 
 // passesOver reports whether a record is taken for part of the run without a look.
 func (r *randomRun) passesOver(at place) bool {
