@@ -5,6 +5,7 @@ linters:
   enable:
     - depguard
     - errorlint
+    - forbidigo
     - gocritic
     - misspell
     - nolintlint
@@ -147,6 +148,9 @@ linters:
             - { pkg: github.com/snapfs-go/snapfs/internal/review, desc: &lean "it would make snapfsd larger and slower to start" }
             - { pkg: html/template, desc: *lean }
             - { pkg: text/template, desc: *lean }
+    forbidigo:
+      forbid:
+        - { pattern: '^exec\.Command(Context)?$', msg: "use environ.Command, which withholds the passphrase" }
     gocritic:
       disabled-checks:
         - ifElseChain
@@ -169,6 +173,8 @@ linters:
       - linters: [errcheck]
         path: example_test\.go$
         source: defer os\.RemoveAll
+      - linters: [forbidigo]
+        path: _test\.go$|^examples/|^internal/testutil/|^internal/sys/environ/command\.go$
       - linters: [unparam]
         path: _test\.go$
 

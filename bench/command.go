@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // shell runs programs in one directory and environment.
@@ -34,9 +36,9 @@ func (s shell) output(ctx context.Context, args ...string) (string, error) {
 	if s.program != "" {
 		args = append([]string{s.program}, args...)
 	}
-	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
+	cmd := environ.Command(ctx, s.dir, s.env, args[0], args[1:]...)
 	var stdout, stderr bytes.Buffer
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = s.dir, s.env, &stdout, &stderr
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if s.stdin != "" {
 		cmd.Stdin = strings.NewReader(s.stdin)
 	}

@@ -188,8 +188,8 @@ func (l logins) runHelper(ctx context.Context, name, server string) ([]byte, err
 	if program == "" {
 		return nil, errors.New("it is not on PATH")
 	}
-	cmd := exec.CommandContext(ctx, program, "get")
-	cmd.Env, cmd.Stdin = environ.ForChild(l.environ), strings.NewReader(server)
+	cmd := environ.Command(ctx, "", l.environ, program, "get")
+	cmd.Stdin = strings.NewReader(server)
 	// An agent that the helper has started may keep its output open.
 	cmd.WaitDelay = time.Second
 	out, err := cmd.Output()

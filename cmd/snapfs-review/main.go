@@ -4,10 +4,10 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"os/signal"
 	"runtime"
 	"syscall"
@@ -17,6 +17,7 @@ import (
 	"github.com/snapfs-go/snapfs/internal/review"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/rpc/client"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/term"
 	"github.com/snapfs-go/snapfs/internal/version"
 )
@@ -84,7 +85,7 @@ func openBrowser(address string) {
 	if runtime.GOOS == "darwin" {
 		opener = "open"
 	}
-	cmd := exec.Command(opener, address)
+	cmd := environ.Command(context.Background(), "", nil, opener, address)
 	// A browser that this starts must outlive the Ctrl-C that ends the page.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Run(); err != nil {

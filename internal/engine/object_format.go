@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 
@@ -32,9 +31,7 @@ func (s *sandbox) usesSHA256(ctx context.Context) (bool, error) {
 		gitDir := filepath.Join(dir, ".git")
 		if _, err := os.Lstat(gitDir); err == nil {
 			// Where git cannot read the repository, no patch applies to it in either format.
-			git := exec.CommandContext(ctx, "git", "--git-dir", gitDir, "rev-parse", "--show-object-format")
-			git.Env = environ.ForChild(git.Environ())
-			format, _ := git.Output()
+			format, _ := environ.Command(ctx, "", nil, "git", "--git-dir", gitDir, "rev-parse", "--show-object-format").Output()
 			return string(format) == "sha256\n", nil
 		}
 	}

@@ -176,12 +176,11 @@ func (driver) Remove(ctx context.Context, spec strategy.DirSpec) error {
 // and returns what it printed.
 func git(ctx context.Context, dir string, args ...string) (string, error) {
 	quiet := []string{"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false"}
-	cmd := exec.CommandContext(ctx, "git", append(quiet, args...)...)
-	cmd.Dir = dir
 	// The store's owner may have been started from a hook of another repository.
-	cmd.Env = append(slices.DeleteFunc(environ.ForChild(os.Environ()), func(v string) bool {
+	env := append(slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_") && !strings.HasPrefix(v, "GIT_EXEC_PATH=")
 	}), "GIT_TERMINAL_PROMPT=0")
+	cmd := environ.Command(ctx, dir, env, "git", append(quiet, args...)...)
 	// The whole group, and gently, so that git drops its locks.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }

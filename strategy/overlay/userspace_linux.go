@@ -111,9 +111,8 @@ func start(spec strategy.DirSpec) (*exec.Cmd, error) {
 	if spec.AllowOther {
 		options += ",allow_other"
 	}
-	cmd := exec.Command(program, "-f", "-o", options, spec.Path)
-	cmd.Dir, cmd.Stderr, cmd.ExtraFiles = spec.Private, log, []*os.File{lock}
-	cmd.Env = environ.ForChild(cmd.Environ())
+	cmd := environ.Command(context.Background(), spec.Private, nil, program, "-f", "-o", options, spec.Path)
+	cmd.Stderr, cmd.ExtraFiles = log, []*os.File{lock}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	if err := cmd.Start(); err != nil {
 		return nil, err

@@ -207,9 +207,8 @@ func folderTrusted(userFile, dir string) bool {
 func Untracked(ctx context.Context, file string) bool {
 	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
 	defer cancel()
-	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "ls-files", "--others", "--exclude-standard", "--", filepath.Base(file))
-	git.Dir = filepath.Dir(file)
-	git.Env = environ.ForChild(git.Environ())
+	git := environ.Command(ctx, filepath.Dir(file), nil,
+		"git", "-c", "core.fsmonitor=false", "ls-files", "--others", "--exclude-standard", "--", filepath.Base(file))
 	listed, _ := git.Output() // without git or a repository, nothing is listed
 	return len(listed) > 0
 }

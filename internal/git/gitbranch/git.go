@@ -6,12 +6,12 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os/exec"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/ui/phrase"
 )
 
@@ -54,8 +54,8 @@ func (r runner) try(input io.Reader, args ...string) answer {
 		options = append(options, "-c", setting)
 	}
 	var stdout, stderr bytes.Buffer
-	cmd := exec.CommandContext(r.ctx, r.program, append(options, args...)...)
-	cmd.Dir, cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = r.dir, r.env, input, &stdout, &stderr
+	cmd := environ.Command(r.ctx, r.dir, r.env, r.program, append(options, args...)...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = input, &stdout, &stderr
 	// On SIGTERM git removes its locks.
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) }
 	cmd.WaitDelay = 5 * time.Second

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/snapshot"
 )
 
@@ -140,12 +141,12 @@ func (r *Scratch) ask(input string, args ...string) (out string, no bool) {
 	if r.err != nil {
 		return "", false
 	}
-	cmd := exec.CommandContext(r.ctx, r.program, args...)
-	cmd.Dir, cmd.Stdin = r.dir, strings.NewReader(input)
-	cmd.Env = []string{
+	env := []string{
 		"GIT_DIR=.", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false",
 	}
+	cmd := environ.Command(r.ctx, r.dir, env, r.program, args...)
+	cmd.Stdin = strings.NewReader(input)
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
 		cmd.Env = append(cmd.Env, role+"_NAME=snapfs", role+"_EMAIL=snapfs@localhost",
 			fmt.Sprintf("%s_DATE=@%d %s", role, r.now.Unix(), r.now.Format("-0700")))

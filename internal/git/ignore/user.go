@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -14,10 +13,9 @@ import (
 // OfUser returns the rules that git applies in all of the user's repositories. As in
 // git, a file that cannot be read holds none.
 func OfUser(ctx context.Context) Rules {
-	cmd := exec.CommandContext(ctx, "git", "config", "--path", "--get", "core.excludesFile")
 	// No repository's own setting may count, whatever the working directory is.
-	cmd.Dir, cmd.Env = "/", append(environ.ForChild(os.Environ()), "GIT_DIR="+os.DevNull)
-	out, err := cmd.Output()
+	env := append(os.Environ(), "GIT_DIR="+os.DevNull)
+	out, err := environ.Command(ctx, "/", env, "git", "config", "--path", "--get", "core.excludesFile").Output()
 	path := strings.TrimSuffix(string(out), "\n")
 	if err != nil {
 		// It is not set, or there is no git to set it for.

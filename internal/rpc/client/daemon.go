@@ -53,8 +53,7 @@ func (c Client) start(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.CommandContext(ctx, program, "start", "--store", c.Store)
-	cmd.Dir, cmd.Env = "/", sourceurl.WithoutVariables(environ.ForChild(os.Environ()))
+	cmd := environ.Command(ctx, "/", sourceurl.WithoutVariables(os.Environ()), program, "start", "--store", c.Store)
 	defer c.awaitStart()()
 	output, err := cmd.CombinedOutput()
 	switch {

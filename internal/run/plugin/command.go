@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"cmp"
+	"context"
 	_ "embed" // for the host
 	"errors"
 	"fmt"
@@ -34,11 +35,9 @@ func command(c settings.Custom, opts Options) (*exec.Cmd, error) {
 	case err != nil:
 		return nil, fmt.Errorf("there is no program %s: give its path, or for a Python module add a class", phrase.Quote(args[0]))
 	}
-	cmd := exec.Command(program, args[1:]...)
 	// The owner's directory may be a project, whose files must not become code,
 	// or a mount, which must not be kept busy.
-	cmd.Dir = "/"
-	cmd.Env = environ.ForChild(cmd.Environ())
+	cmd := environ.Command(context.Background(), "/", nil, program, args[1:]...)
 	if opts.Dir != "" {
 		if err := os.MkdirAll(opts.Dir, 0o700); err != nil {
 			return nil, err

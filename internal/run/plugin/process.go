@@ -2,6 +2,7 @@ package plugin
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -35,8 +36,8 @@ type process struct {
 }
 
 func spawn(cmd *exec.Cmd) (*process, error) {
-	p := &process{cmd: cmd, exited: make(chan struct{}), guard: exec.Command("/bin/sh", "-c", guardScript)}
-	p.guard.Env = environ.ForChild(os.Environ())
+	guard := environ.Command(context.Background(), "", nil, "/bin/sh", "-c", guardScript)
+	p := &process{cmd: cmd, exited: make(chan struct{}), guard: guard}
 	guardIn, lifeline, err1 := os.Pipe()
 	theirIn, stdin, err2 := os.Pipe()
 	stdout, theirOut, err3 := os.Pipe()

@@ -2,9 +2,9 @@ package fuseconn
 
 import (
 	"bufio"
+	"context"
 	"io"
 	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strconv"
@@ -83,9 +83,8 @@ func (c *Conn) announceWaiting() {
 }
 
 func (c *Conn) runActor(changes []Change) error {
-	cmd := exec.Command("/proc/self/exe")
+	cmd := environ.Command(context.Background(), "/", nil, "/proc/self/exe")
 	cmd.Args = []string{actorName, c.dir, strconv.FormatUint(c.device, 10)}
-	cmd.Dir, cmd.Env = "/", environ.ForChild(cmd.Environ())
 	orders, err := cmd.StdinPipe()
 	if err != nil {
 		return err

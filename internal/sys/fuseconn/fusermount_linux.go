@@ -1,6 +1,7 @@
 package fuseconn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -29,8 +30,7 @@ func fusermount(socket *os.File, args ...string) error {
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(path, args...)
-	cmd.Dir, cmd.Env = "/", environ.ForChild(os.Environ())
+	cmd := environ.Command(context.Background(), "/", nil, path, args...)
 	if socket != nil {
 		cmd.Env, cmd.ExtraFiles = append(cmd.Env, "_FUSE_COMMFD=3"), []*os.File{socket}
 	}

@@ -1,6 +1,7 @@
 package fuseconn
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +12,8 @@ import (
 
 	"github.com/hanwen/go-fuse/v2/fuse"
 	"golang.org/x/sys/unix"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // A thread that waits for its own process's answer cannot be killed. It keeps
@@ -78,8 +81,9 @@ func (c *Conn) startShell() (*exec.Cmd, error) {
 		fmt.Fprintf(&resend, `\%03o`, b)
 	}
 	abort := "/sys/fs/fuse/connections/" + strconv.Itoa(int(unix.Minor(c.device))) + "/abort"
-	cmd := exec.Command("/bin/sh", "-c", watchdogScript, c.opts.Type+"-watchdog", abort, resend.String(), c.dir)
-	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin"}, []*os.File{device}
+	env := []string{"PATH=/usr/bin:/bin:/usr/sbin:/sbin:/run/current-system/sw/bin"}
+	cmd := environ.Command(context.Background(), "/", env, "/bin/sh", "-c", watchdogScript, c.opts.Type+"-watchdog", abort, resend.String(), c.dir)
+	cmd.ExtraFiles = []*os.File{device}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGUSR1}
 	if _, err := cmd.StdinPipe(); err != nil {
 		return nil, err

@@ -2,12 +2,12 @@ package procs
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"strings"
 	"syscall"
 
@@ -22,9 +22,8 @@ const syncerName = "procs-syncer"
 // syncElsewhere has another process sync the files. A FUSE server that is killed
 // during I/O on its own mount cannot die.
 func syncElsewhere(paths []string) error {
-	cmd := exec.Command("/proc/self/exe")
+	cmd := environ.Command(context.Background(), "/", nil, "/proc/self/exe")
 	cmd.Args = []string{syncerName}
-	cmd.Dir, cmd.Env = "/", environ.ForChild(os.Environ())
 	cmd.Stdin = strings.NewReader(strings.Join(paths, "\x00"))
 	said, err := cmd.Output()
 	if err != nil && len(said) > 0 {

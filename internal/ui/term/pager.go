@@ -1,6 +1,7 @@
 package term
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -61,10 +62,10 @@ func (p *pager) Write(data []byte) (int, error) {
 }
 
 func (p *pager) start() (err error) {
-	cmd := exec.Command("/bin/sh", "-c", p.command)
-	cmd.Stdout, cmd.Stderr = p.terminal, os.Stderr
 	// The user's own value comes later, and wins.
-	cmd.Env = append([]string{"LESS=FRX"}, environ.ForChild(os.Environ())...)
+	env := append([]string{"LESS=FRX"}, os.Environ()...)
+	cmd := environ.Command(context.Background(), "", env, "/bin/sh", "-c", p.command)
+	cmd.Stdout, cmd.Stderr = p.terminal, os.Stderr
 	if p.in, err = cmd.StdinPipe(); err != nil {
 		return err
 	}

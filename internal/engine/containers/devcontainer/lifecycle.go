@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 )
 
 // Lifecycle is what a devcontainer runs and when, merged from its image, its
@@ -134,9 +136,8 @@ func OnHost(dir string, env []string) Runner {
 
 // hostCommand prepares a program that ends, with all that it has started, when ctx does.
 func hostCommand(ctx context.Context, env []string, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
 	// Not in the sandbox: this process may serve it, and waits while the child enters.
-	cmd.Dir, cmd.Env = "/", env
+	cmd := environ.Command(ctx, "/", env, program, args...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
 	cmd.WaitDelay = time.Second

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"os"
-	"os/exec"
 	"runtime"
 	"syscall"
 	"time"
@@ -13,6 +12,7 @@ import (
 	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/sys/environ"
 	"github.com/snapfs-go/snapfs/internal/sys/helper"
 )
 
@@ -73,12 +73,11 @@ func runChild(ctx context.Context, env []string) (said answer, err error) {
 		return said, err
 	}
 	defer reader.Close()
-	cmd := exec.CommandContext(ctx, self)
-	cmd.Args = []string{childName}
-	cmd.Env = append([]string{}, env...) // nil would stand for this process's
+	env = append([]string{}, env...) // nil would stand for this process's
 	// The child enters the caller's directory by itself. That may lie in a mount
 	// of this process, which must not wait for itself while it forks.
-	cmd.Dir = "/"
+	cmd := environ.Command(ctx, "/", env, self)
+	cmd.Args = []string{childName}
 	cmd.ExtraFiles = []*os.File{writer}
 	// A credential_process ends with the child, as a member of its group.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
