@@ -2,6 +2,7 @@ package cas_test
 
 import (
 	"bytes"
+	"encoding/binary"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -55,62 +56,71 @@ func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 		t.Errorf("%d bytes of %d were read", read, blocks*block)
 	}
 
-	// One end that does not look random is reason enough to try.
+	// One part that does not look random is reason enough to try.
 	before, text := s.Size(), bytes.Repeat([]byte("snapfs "), 9000)
-	store("mixed", slices.Concat(noise(-1, 2<<10), text), slices.Concat(text, noise(-2, 2<<10)))
+	edge := noise(-1, 1<<10)
+	store("mixed", slices.Concat(edge, text), slices.Concat(text, edge), slices.Concat(edge, text, edge))
 	if grown := s.Size() - before; grown > block/4 {
-		t.Errorf("two mostly plain blocks take %d bytes", grown)
+		t.Errorf("three mostly plain blocks take %d bytes", grown)
 	}
 	wantWhole(t, s)
 }
 
-// Each look at a cold pack waits for the disk, however few bytes it takes.
-func TestCompactionSkimsALongRunOfRandomBlocks(t *testing.T) {
-	const block, random, plain = 32 << 10, 1200, 300
+// tidyFile stores the blocks of one file raw, and collects. It returns how many reads
+// that took, and how many of the plain blocks stayed raw.
+func tidyFile(t *testing.T, blocks int, isPlain func(block int) bool) (reads int64, missed int) {
+	const block = 32 << 10
 	disk := &meteredDisk{}
 	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
 	defer s.Close()
-	// tidy names the blocks in the order of a file that holds them all.
 	var file []cas.Hash
-	tidy := func() {
-		roots := cas.Roots{
-			Ref: func(m *cas.Marks, _ string, _ cas.Hash) error {
-				for _, h := range file {
-					m.Add(h)
-				}
-				return nil
-			},
-			Compact: func(c *cas.Compactor) error {
-				for _, h := range file {
-					check(c.Whole(h))
-				}
-				return nil
-			},
+	random, plain := noise(0, block), bytes.Repeat([]byte{'x'}, block)
+	for i := range blocks {
+		data := random
+		if isPlain(i) {
+			data = plain
 		}
-		check(s.SetRef("file", file[0]))
-		disk.reads.Store(0)
-		must(s.Tidy(t.Context(), roots))
+		binary.LittleEndian.PutUint32(data, uint32(i))
+		file = append(file, must(s.PutRaw(data)))
 	}
-
-	for i := range random {
-		file = append(file, must(s.PutRaw(noise(i, block))))
-	}
-	tidy()
-	if reads := disk.reads.Load(); reads == 0 || reads > random/4 {
-		t.Errorf("%d blocks took %d reads", random, reads)
-	}
-
-	for i := range plain {
-		file = append(file, must(s.PutRaw(slices.Concat(noise(-i, 16), bytes.Repeat([]byte{'x'}, block-16)))))
-	}
-	tidy()
-	missed := 0
-	for _, h := range file[random:] {
-		if s.SizeOf(h) > block {
+	check(s.SetRef("file", file[0]))
+	disk.reads.Store(0)
+	must(s.Tidy(t.Context(), cas.Roots{
+		Ref: func(m *cas.Marks, _ string, _ cas.Hash) error {
+			for _, h := range file {
+				m.Add(h)
+			}
+			return nil
+		},
+		Compact: func(c *cas.Compactor) error {
+			for _, h := range file {
+				check(c.Whole(h))
+			}
+			return nil
+		},
+	}))
+	for i, h := range file {
+		if isPlain(i) && s.SizeOf(h) > block {
 			missed++
 		}
 	}
-	if missed > random/8 {
-		t.Errorf("%d plain blocks after the run stayed raw", missed)
+	return disk.reads.Load(), missed
+}
+
+// Each look at a cold pack waits for the disk, however few bytes it takes.
+func TestCompactionSkimsALongRunOfRandomBlocks(t *testing.T) {
+	// These fill a pack too large to be merged, which would read it.
+	const blocks = 1200
+	if reads, _ := tidyFile(t, blocks, func(int) bool { return false }); reads == 0 || reads > blocks/4 {
+		t.Errorf("%d blocks took %d reads", blocks, reads)
+	}
+}
+
+func TestCompactionFindsThePlainBlocksAfterARandomRun(t *testing.T) {
+	for _, c := range []struct{ random, every, mayMiss int }{{80, 1, 12}, {2400, 1, 254}, {2400, 2, 254}, {2401, 2, 254}} {
+		isPlain := func(i int) bool { return i >= c.random && (i-c.random)%c.every == 0 }
+		if _, missed := tidyFile(t, c.random+800, isPlain); missed > c.mayMiss {
+			t.Errorf("%+v: %d plain blocks stayed raw", c, missed)
+		}
 	}
 }

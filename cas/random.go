@@ -27,14 +27,14 @@ func isEvenlySpread(data []byte, stride int) bool {
 // A randomRun spares a compaction the reading of a large file that cannot be
 // compressed. It counts the raw records of one size that looked random in a row, and
 // the longer that run is, the more of the next ones it passes over unseen. Where
-// such a file turns plain, some blocks therefore stay raw: at most an eighth as many
-// as the run has, and at most maxUnseen.
+// such a file turns plain, the blocks up to the next look therefore stay raw.
 type randomRun struct {
 	size           uint32
 	length, unseen int
 }
 
-const maxUnseen = 255
+// maxUnseen makes the stride odd, so that the looks do not keep meeting one half of a pattern.
+const maxUnseen = 254
 
 // passesOver reports whether a record is taken for part of the run without a look.
 func (r *randomRun) passesOver(at place) bool {
@@ -46,13 +46,13 @@ func (r *randomRun) passesOver(at place) bool {
 	return true
 }
 
-// looksRandom judges a raw record by its two ends.
+// looksRandom judges a raw record by its start, its middle and its end.
 func (r *randomRun) looksRandom(at place) bool {
 	if at.size < headerSize+smallestSampled {
 		return false
 	}
 	var b [samples]byte
-	for _, off := range []int64{int64(at.off) + headerSize, at.end() - samples} {
+	for _, off := range []int64{int64(at.off) + headerSize, at.end() - int64(at.size)/2, at.end() - samples} {
 		if _, err := at.pack.file.ReadAt(b[:], off); err != nil || !isEvenlySpread(b[:], 1) {
 			*r = randomRun{}
 			return false
