@@ -7,7 +7,6 @@ import (
 	"github.com/snapfs-go/snapfs/internal/config/names"
 	"github.com/snapfs-go/snapfs/internal/engine/containers"
 	"github.com/snapfs-go/snapfs/internal/engine/history"
-	"github.com/snapfs-go/snapfs/internal/git/gitstate"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 	"github.com/snapfs-go/snapfs/snapshot"
@@ -72,6 +71,6 @@ func (s *sandbox) forkPoint(ctx context.Context, rev string) (from origin, err e
 	if first.Base, err = s.history.BaseOfFork(ctx, at); err != nil {
 		return from, err
 	}
-	first.Tree, err = gitstate.WithoutLocks(s.rec.Trees, at.Tree, first.Base)
+	first.Tree, err = s.forks.withoutLocks(s.rec.Trees, at.Tree, first.Base)
 	return origin{first: first, lastIno: s.rec.LastIno(), exact: true}, err
 }

@@ -62,16 +62,19 @@ func (s *sandbox) adaptGitToFork(ctx context.Context, fork record.Setup, home st
 	if !fork.OwnGit {
 		return nil
 	}
-	for _, tree := range []*snapshot.Entry{&first.Tree, &first.Base} {
-		dotGits, err := s.e.dirs.DotGits(fork, *tree)
-		if err != nil {
-			return err
-		}
-		if *tree, err = gitview.Relocate(s.rec.Trees, *tree, dotGits, home, s.rec.Path(), s.rec.Source()); err != nil {
-			return err
-		}
+	inTree, err := s.forks.findDotGits(s.rec.Trees, first.Tree, func() ([]string, error) { return s.e.dirs.DotGits(fork, first.Tree) })
+	if err != nil {
+		return err
 	}
-	return nil
+	inBase, err := s.e.dirs.DotGits(fork, first.Base)
+	if err != nil {
+		return err
+	}
+	if first.Tree, err = gitview.Relocate(s.rec.Trees, first.Tree, inTree, home, s.rec.Path(), s.rec.Source()); err != nil {
+		return err
+	}
+	first.Base, err = gitview.Relocate(s.rec.Trees, first.Base, inBase, home, s.rec.Path(), s.rec.Source())
+	return err
 }
 
 // Git stores absolute paths, as for a new worktree. Under "snapfs run" they begin with

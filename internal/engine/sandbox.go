@@ -41,6 +41,7 @@ type sandbox struct {
 	paths      treePaths
 	staleness  stale.Hint
 	previews   previews
+	forks      forkScan
 	// checked is set in a trial that holds the result of a commit.
 	checked atomic.Pointer[checkedCommit]
 
