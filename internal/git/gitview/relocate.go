@@ -54,7 +54,9 @@ func ChangedDotGits(trees *snapshot.Store, old, tree snapshot.Entry) (paths []st
 		return trees.DiffDir(old, now, func(a, b snapshot.Entry) error {
 			if b.Name == ".git" && b.Visible() {
 				paths = append(paths, snapshot.Join(dir, b.Name))
-			} else if b.IsDir() {
+			}
+			// A repository may lie below a .git, too.
+			if b.IsDir() {
 				return visit(snapshot.Join(dir, b.Name), a, b)
 			}
 			return nil
