@@ -18,13 +18,13 @@ import (
 
 // inContainer has the store's owner run the command in the step's container.
 func (req Request) inContainer(ctx context.Context, steps Stepper, step api.Step) (hostrun.Result, error) {
-	exec := api.ExecRequest{
+	call := api.ExecRequest{
 		Sandbox: step.Sandbox.Name, Container: step.Container, Step: step.ID, Command: req.Step.Command, Dir: step.Dir,
 		Env: req.namedVariables(), TimeoutMS: (req.Timeout + time.Millisecond - 1).Milliseconds(),
 	}
 	if req.Shell {
 		// The user's shell is one of this machine, which the image may lack.
-		exec.Command = append([]api.Text{"/bin/sh", "-c", `exec "$(command -v "${0##*/}" || echo /bin/sh)"`}, exec.Command...)
+		call.Command = append([]api.Text{"/bin/sh", "-c", `exec "$(command -v "${0##*/}" || echo /bin/sh)"`}, call.Command...)
 	}
 	streams := api.Streams{Stdin: req.Stdin, Stdout: req.Stdout, Stderr: req.Stderr}
 	var interrupted atomic.Bool
@@ -36,15 +36,15 @@ func (req Request) inContainer(ctx context.Context, steps Stepper, step api.Step
 				return hostrun.Result{}, err
 			}
 			defer term.Restore(syscall.Stdin, cooked) //nolint:errcheck // It fails only if the terminal has gone.
-			exec.Terminal = new(terminalSize())
+			call.Terminal = new(terminalSize())
 		}
 		defer passSignals(&streams, &interrupted)()
 	}
 	started := time.Now()
-	exited, err := steps.Exec(ctx, exec, streams)
+	exited, err := steps.Exec(ctx, call, streams)
 	result := hostrun.Result{ExitCode: exited.ExitCode, TimedOut: exited.TimedOut, Duration: time.Since(started)}
 	// An engine tells of a signal only as a shell does.
-	if sig := syscall.Signal(exited.ExitCode - 128); sig > 0 && (ctx.Err() != nil || sig == syscall.SIGINT && (exec.Terminal != nil || interrupted.Load())) {
+	if sig := syscall.Signal(exited.ExitCode - 128); sig > 0 && (ctx.Err() != nil || sig == syscall.SIGINT && (call.Terminal != nil || interrupted.Load())) {
 		result.Signal = sig
 	}
 	return result, err
