@@ -195,6 +195,8 @@ func TestAllowanceCountsOnlyWhatIsStillNeeded(t *testing.T) {
 	r := newRig(t, "imported="+noise(99, 4*size))
 	r.create("two")
 	r.must(errOf(r.Mount(r.ctx, api.MountRequest{Target: one, MaxSize: 3*size + size/2})))
+	// In a mount, a replaced file counts until the kernel lets go of it, in its own time.
+	r.must(errOf(r.Unmount(r.ctx, api.UnmountRequest{Target: one})))
 	for n := range 10 {
 		r.must(r.tryWrite(one, "f", noise(n, size)))
 	}
