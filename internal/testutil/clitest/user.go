@@ -35,13 +35,14 @@ func AsUser(t *testing.T, test func(t *testing.T)) {
 	rerun(t, becomingUser)
 }
 
-// EachUser runs test as root and, as [AsUser] does, as an ordinary user.
+// EachUser runs test as root, with [Apart], and as an ordinary user, with [AsUser].
+// Apart, its mounts are safe from other tests, whose new mount namespaces would
+// hold copies of them and so keep an overlay busy.
 func EachUser(t *testing.T, test func(t *testing.T)) {
 	t.Helper()
 	t.Run("root", func(t *testing.T) {
 		t.Parallel()
-		testenv.Root(t)
-		test(t)
+		Apart(t, test)
 	})
 	t.Run("user", func(t *testing.T) {
 		t.Parallel()
