@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
@@ -244,7 +245,15 @@ func (l layout) shows(w *world, when, version string) {
 	}
 }
 
+// buildingFeatures lets one layout at a time use Features. Without BuildKit, the
+// devcontainer program passes those of every project through one image name.
+var buildingFeatures sync.Mutex
+
 func (l layout) test(w *world) {
+	if strings.Contains(strings.Join(l.files, "\n"), `"features"`) {
+		buildingFeatures.Lock()
+		defer buildingFeatures.Unlock()
+	}
 	w.project(append([]string{"server/version=base\n"}, l.files...)...)
 	source := disktest.List(w.t, w.Source, disktest.Times)
 	edit := func(w *world, version string) { w.step("echo " + version + " | tee server/version >/tmp/version") }
