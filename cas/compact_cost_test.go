@@ -4,46 +4,23 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
-	"sync/atomic"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
-	"github.com/snapfs-go/snapfs/internal/sys/vfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 )
-
-// meteredDisk counts the reads of the files that it opens, and their bytes.
-type meteredDisk struct {
-	vfs.OS
-	reads, read atomic.Int64
-}
-
-type meteredFile struct {
-	vfs.File
-	disk *meteredDisk
-}
-
-func (d *meteredDisk) Open(name string) (vfs.File, error) {
-	f, err := d.OS.Open(name)
-	return meteredFile{f, d}, err
-}
-
-func (f meteredFile) ReadAt(b []byte, off int64) (int, error) {
-	f.disk.reads.Add(1)
-	f.disk.read.Add(int64(len(b)))
-	return f.File.ReadAt(b, off)
-}
 
 func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 	const block, blocks = 64 << 10, 100
-	disk := &meteredDisk{}
-	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
+	var meter castest.Meter
+	s := must(cas.Open(t.TempDir(), cas.Options{FS: meter.Disk()}))
 	defer s.Close()
 	store := func(name string, objects ...[]byte) {
 		for _, data := range objects {
 			must(s.PutRaw(data))
 		}
 		check(save(s, name, objects...))
-		disk.read.Store(0)
+		meter.Bytes.Store(0)
 		must(s.Tidy(t.Context(), histories(s)))
 	}
 
@@ -52,7 +29,7 @@ func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 		random = append(random, noise(i, block))
 	}
 	store("random", random...)
-	if read := disk.read.Load(); read == 0 || read > blocks*block/10 {
+	if read := meter.Bytes.Load(); read == 0 || read > blocks*block/10 {
 		t.Errorf("%d bytes of %d were read", read, blocks*block)
 	}
 
@@ -70,8 +47,8 @@ func TestCompactionOnlySamplesWhatCannotShrink(t *testing.T) {
 // that took, and how many of the plain blocks stayed raw.
 func tidyFile(t *testing.T, blocks int, isPlain func(block int) bool) (reads int64, missed int) {
 	const block = 32 << 10
-	disk := &meteredDisk{}
-	s := must(cas.Open(t.TempDir(), cas.Options{FS: disk}))
+	var meter castest.Meter
+	s := must(cas.Open(t.TempDir(), cas.Options{FS: meter.Disk()}))
 	defer s.Close()
 	var file []cas.Hash
 	random, plain := noise(0, block), bytes.Repeat([]byte{'x'}, block)
@@ -84,7 +61,7 @@ func tidyFile(t *testing.T, blocks int, isPlain func(block int) bool) (reads int
 		file = append(file, must(s.PutRaw(data)))
 	}
 	check(s.SetRef("file", file[0]))
-	disk.reads.Store(0)
+	meter.Reads.Store(0)
 	must(s.Tidy(t.Context(), cas.Roots{
 		Ref: func(m *cas.Marks, _ string, _ cas.Hash) error {
 			for _, h := range file {
@@ -104,7 +81,7 @@ func tidyFile(t *testing.T, blocks int, isPlain func(block int) bool) (reads int
 			missed++
 		}
 	}
-	return disk.reads.Load(), missed
+	return meter.Reads.Load(), missed
 }
 
 // Each look at a cold pack waits for the disk, however few bytes it takes.

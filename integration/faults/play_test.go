@@ -20,6 +20,7 @@ import (
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/engine"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/ui/notify"
 )
@@ -59,10 +60,11 @@ func perform(t *testing.T, env []string, s *saboteur, script *[]outcome, history
 	p := &play{t: t, dir: disktest.TempDir(t), env: env, saboteur: s, script: script}
 	var opened atomic.Pointer[engine.Engine]
 	// Without a cache, every look at a tree can fail.
-	disk := &flakyDisk{saboteur: s, onRead: func() {
+	disk := &castest.Disk{BeforeWrite: s.strike, BeforeRead: func(int) error {
 		if e := opened.Load(); e != nil {
 			e.DropCache()
 		}
+		return s.strike()
 	}}
 	var err error
 	p.Engine, err = engine.Open(p.path("store"), engine.Options{Linked: true, Store: cas.Options{FS: disk}})

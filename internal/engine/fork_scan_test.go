@@ -5,45 +5,19 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/snapfs-go/snapfs/cas"
 	"github.com/snapfs-go/snapfs/internal/rpc/api"
-	"github.com/snapfs-go/snapfs/internal/sys/vfs"
+	"github.com/snapfs-go/snapfs/internal/testutil/castest"
 	"github.com/snapfs-go/snapfs/internal/testutil/disktest"
 	"github.com/snapfs-go/snapfs/internal/testutil/testenv"
 )
 
-type countingDisk struct {
-	vfs.OS
-	reads atomic.Int64
-}
-
-type countingFile struct {
-	vfs.File
-	reads *atomic.Int64
-}
-
-func (d *countingDisk) Create(name string) (vfs.File, error) {
-	f, err := d.OS.Create(name)
-	return countingFile{f, &d.reads}, err
-}
-
-func (d *countingDisk) Open(name string) (vfs.File, error) {
-	f, err := d.OS.Open(name)
-	return countingFile{f, &d.reads}, err
-}
-
-func (f countingFile) ReadAt(b []byte, off int64) (int, error) {
-	f.reads.Add(1)
-	return f.File.ReadAt(b, off)
-}
-
 func TestAForkReadsWhatChangedSinceTheLastOne(t *testing.T) {
 	testenv.FUSE(t)
-	ctx, disk := t.Context(), &countingDisk{}
-	e, err := Open(t.TempDir(), Options{Store: cas.Options{FS: disk}})
+	ctx, meter := t.Context(), &castest.Meter{}
+	e, err := Open(t.TempDir(), Options{Store: cas.Options{FS: meter.Disk()}})
 	disktest.Must(t, err)
 	t.Cleanup(func() { disktest.Must(t, e.Close()) })
 	caller := api.Caller{Config: api.Text(filepath.Join(t.TempDir(), "none.toml"))}
@@ -59,10 +33,10 @@ func TestAForkReadsWhatChangedSinceTheLastOne(t *testing.T) {
 	fork := func(pointers int) (reads int64) {
 		t.Helper()
 		e.DropCache()
-		disk.reads.Store(0)
+		meter.Reads.Store(0)
 		made, err := e.Fork(ctx, api.ForkRequest{Target: api.Target{Sandbox: parent.Name}, Name: "fork"})
 		disktest.Must(t, err)
-		reads = disk.reads.Load()
+		reads = meter.Reads.Load()
 		want := strings.TrimSpace(strings.Repeat("gitdir: ../../.git\n", pointers))
 		if got := sh(made, `find . -name '*.lock'; cat */*/.git`); got != want {
 			t.Errorf("the fork has %q, want %q", got, want)

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"sync"
 	"syscall"
-
-	"github.com/snapfs-go/snapfs/internal/sys/vfs"
 )
 
 // A saboteur lets every line of snapfs that leads to some operation see that fail once.
@@ -34,12 +32,12 @@ func (s *saboteur) disarm() (struck string) {
 	return s.struck
 }
 
-// strikes reports whether the calling operation is to fail. At most one does for each arming.
-func (s *saboteur) strikes() bool {
+// strike returns an error if the calling operation is to fail. At most one does for each arming.
+func (s *saboteur) strike() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.armed {
-		return false
+		return nil
 	}
 	callers := make([]uintptr, 128)
 	callers = callers[:runtime.Callers(2, callers)]
@@ -48,10 +46,11 @@ func (s *saboteur) strikes() bool {
 			s.failed[pc], s.armed = true, false
 		}
 	}
-	if !s.armed {
-		s.struck = describe(callers)
+	if s.armed {
+		return nil
 	}
-	return !s.armed
+	s.struck = describe(callers)
+	return syscall.EIO
 }
 
 func describe(callers []uintptr) string {
@@ -65,42 +64,4 @@ func describe(callers []uintptr) string {
 		}
 	}
 	return text.String()
-}
-
-// A flakyDisk is the real one, with reads and writes that its saboteur fails.
-type flakyDisk struct {
-	vfs.OS
-	saboteur *saboteur
-	// onRead is called before each read.
-	onRead func()
-}
-
-func (d *flakyDisk) Create(name string) (vfs.File, error) { return d.wrap(d.OS.Create(name)) }
-func (d *flakyDisk) Open(name string) (vfs.File, error)   { return d.wrap(d.OS.Open(name)) }
-
-func (d *flakyDisk) wrap(f vfs.File, err error) (vfs.File, error) {
-	if err != nil {
-		return nil, err
-	}
-	return flakyFile{f, d}, nil
-}
-
-type flakyFile struct {
-	vfs.File
-	disk *flakyDisk
-}
-
-func (f flakyFile) WriteAt(b []byte, off int64) (int, error) {
-	if f.disk.saboteur.strikes() {
-		return 0, syscall.EIO
-	}
-	return f.File.WriteAt(b, off)
-}
-
-func (f flakyFile) ReadAt(b []byte, off int64) (int, error) {
-	f.disk.onRead()
-	if f.disk.saboteur.strikes() {
-		return 0, syscall.EIO
-	}
-	return f.File.ReadAt(b, off)
 }
