@@ -64,7 +64,11 @@ func TestARunMeasuresACopyAndLeavesNothing(t *testing.T) {
 		w.Sh(`cd "$P"; ln -s nowhere link; echo 'file10*' >.gitignore; echo 'gitdir: /nowhere' >.git; mkfifo pipe; cp -a "$P" "$WORK/before"`)
 		opts := tiny(w, "history", "linked", "million", "mount", "memory", "large", "read", "write", "hook", "watch", "container", "blame")
 		opts.Project = w.Source
-		found := measured(t, w, opts, []Key{{workEdit, bySnapfs, Whole}, {workRestore, byGit, Whole}, {workRestore, byGitTrees, Whole}, {workFork, bySnapfs, Whole}, {workLinked, byAppend, Whole}, {workMillion, bySnapfs, Whole}, {workStatus + warm, bySnapfs, Whole}, {workHook, bySnapfs, Whole}, {workUnder + "none", bySnapfs, Whole}, {workCommitOfTen, bySnapfs, Whole}, {workStoreSize, bySnapfs, Whole}, {workMountAgain, byStatWalk, Whole}}...)
+		found := measured(t, w, opts,
+			Key{workEdit, bySnapfs, Whole}, Key{workRestore, byGit, Whole}, Key{workRestore, byGitTrees, Whole},
+			Key{workFork, bySnapfs, Whole}, Key{workLinked, byAppend, Whole}, Key{workMillion, bySnapfs, Whole},
+			Key{workStatus + warm, bySnapfs, Whole}, Key{workHook, bySnapfs, Whole}, Key{workUnder + "none", bySnapfs, Whole},
+			Key{workCommitOfTen, bySnapfs, Whole}, Key{workStoreSize, bySnapfs, Whole}, Key{workMountAgain, byStatWalk, Whole})
 		must(t, disktest.Compare(filepath.Join(w.Root, "before"), w.Source, disktest.Times))
 
 		for _, peer := range []string{byBtrfs, byRestic} {

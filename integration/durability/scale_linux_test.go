@@ -162,7 +162,7 @@ func bigFile(j *trial) {
 			}
 		}
 	})
-	// The collector samples each block, and only the smaller file would still be in memory.
+	// The collector samples the blocks, and only the smaller file would still be in memory.
 	j.evict(j.Store + "/packs")
 }
 

@@ -145,14 +145,13 @@ func (r *Scratch) ask(input string, args ...string) (out string, no bool) {
 		"GIT_DIR=.", "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=" + os.DevNull, "GIT_ATTR_NOSYSTEM=1", "LC_ALL=C",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.splitIndex", "GIT_CONFIG_VALUE_0=false",
 	}
-	cmd := environ.Command(r.ctx, r.dir, env, r.program, args...)
-	cmd.Stdin = strings.NewReader(input)
 	for _, role := range []string{"GIT_AUTHOR", "GIT_COMMITTER"} {
-		cmd.Env = append(cmd.Env, role+"_NAME=snapfs", role+"_EMAIL=snapfs@localhost",
+		env = append(env, role+"_NAME=snapfs", role+"_EMAIL=snapfs@localhost",
 			fmt.Sprintf("%s_DATE=@%d %s", role, r.now.Unix(), r.now.Format("-0700")))
 	}
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
+	cmd := environ.Command(r.ctx, r.dir, env, r.program, args...)
+	cmd.Stdin, cmd.Stderr = strings.NewReader(input), &stderr
 	stdout, err := cmd.Output()
 	no = err != nil && cmd.ProcessState.ExitCode() == 1
 	if err != nil && !no {
